@@ -1,0 +1,1 @@
+"""From jobs to scores: shared work, workers and the journal."""

@@ -1,0 +1,1 @@
+"""The four search estimators and their base."""

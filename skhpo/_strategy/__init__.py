@@ -1,0 +1,1 @@
+"""Search strategies: pure functions of the score table."""
