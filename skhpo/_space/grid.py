@@ -1,0 +1,97 @@
+"""Every cell of a parameter grid, with the level of each parameter in each cell."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skhpo._space.conditions import resolve_conditions
+from skhpo._space.dimensions import Dimension, Integer
+from skhpo._space.identity import identity
+from skhpo._space.parsing import Constraint, allows, check_constraint, parse
+
+MAX_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The candidates of a grid search.
+
+    Attributes
+    ----------
+    params : list of dict
+        The cells that the constraint allows, in `ParameterGrid`'s order.
+    levels : dict of ndarray of shape (n_candidates,)
+        For each name, each cell's index into `choices[name]`; -1 where it is absent.
+    choices : dict of list
+        For each name, its distinct values.
+    """
+
+    params: list[dict[str, Any]]
+    levels: dict[str, NDArray[np.intp]]
+    choices: dict[str, list[Any]]
+
+
+def expand_grid(param_grid: Any, constraint: Constraint | None = None) -> Grid:
+    """List the cells of a `param_grid`."""
+    check_constraint(constraint)
+    alternatives = parse(param_grid, grid=True)
+    cells: list[dict[str, Any]] = []
+    for alternative in alternatives:
+        cells.extend(_cells(alternative, MAX_CELLS - len(cells)))
+    params = [cell for cell in cells if allows(constraint, cell)]
+    if not params:
+        raise ValueError(
+            f"The constraint rejected all {len(cells)} cells of the grid, such as {cells[0]!r}. "
+            "It must return True for those to keep."
+        )
+    distinct: dict[str, dict[Hashable, Any]] = {}
+    for alternative in alternatives:
+        for name, dimension in alternative.items():
+            for value in _values(dimension):
+                distinct.setdefault(name, {}).setdefault(identity(value), value)
+    levels = {}
+    for name, values in distinct.items():
+        level_of = {token: level for level, token in enumerate(values)}
+        found = [level_of[identity(cell[name])] if name in cell else -1 for cell in params]
+        levels[name] = np.array(found, dtype=np.intp)
+    return Grid(params, levels, {name: list(values.values()) for name, values in distinct.items()})
+
+
+def _values(dimension: Dimension) -> Sequence[Any]:
+    if isinstance(dimension, Integer):
+        return range(dimension.low, dimension.high + 1, dimension.step)
+    return dimension.choices or ()
+
+
+def _cells(alternative: dict[str, Dimension], room: int) -> Iterator[dict[str, Any]]:
+    values = {name: _values(alternative[name]) for name in sorted(alternative)}
+    _check_size(np.prod([float(d.size or 1) for d in alternative.values() if not d.when]), room)
+    if not values:
+        yield {}
+        return
+    column_of = {name: column for column, name in enumerate(values)}
+    indices = np.full((1, len(values)), -1, dtype=np.int32)
+    for name, condition in resolve_conditions(alternative).items():
+        active = np.ones(len(indices), dtype=bool)
+        for parent, activating in condition.items():
+            wanted = set(map(identity, activating))
+            matches = [i for i, value in enumerate(values[parent]) if identity(value) in wanted]
+            active &= np.isin(indices[:, column_of[parent]], matches)
+        size, n_active = alternative[name].size or 1, int(active.sum())
+        _check_size(len(indices) + n_active * (size - 1), room)
+        grown = np.repeat(indices[active], size, axis=0)
+        grown[:, column_of[name]] = np.arange(len(grown)) % size
+        indices = np.vstack([indices[~active], grown])
+    for row in indices[np.lexsort(indices.T[::-1])].tolist():
+        yield {name: values[name][i] for name, i in zip(values, row, strict=True) if i >= 0}
+
+
+def _check_size(n_cells: float, room: int) -> None:
+    if n_cells > room:
+        raise ValueError(
+            f"param_grid has at least {n_cells + MAX_CELLS - room:,.0f} cells; the limit is "
+            f"{MAX_CELLS:,}. List fewer values, or search it with TPESearchCV or GPBayesSearchCV."
+        )

@@ -1,0 +1,210 @@
+"""A whole search space, and its candidates as points of the unit cube."""
+
+import math
+from collections.abc import Container, Hashable, Iterator, Mapping
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.stats import qmc
+
+from skhpo._space.conditions import resolve_conditions
+from skhpo._space.dimensions import Categorical, Dimension, Floats, Integer, Real
+from skhpo._space.identity import identity
+from skhpo._space.parsing import Constraint, allows, check_constraint, parse
+
+BATCH = 64
+MAX_LISTED = 200_000
+MISSES_BEFORE_LISTING = 512
+MISSES_BEFORE_GIVING_UP = 50_000
+
+
+class Column(NamedTuple):
+    """One coordinate. It is active where each parent column has one of the listed positions."""
+
+    name: str
+    dimension: Dimension
+    parents: dict[int, list[float]]
+
+
+class Space:
+    """The candidates that `param_distributions` describes and `constraint` allows.
+
+    A candidate is a *point*: one position in [0, 1] for each column, NaN where the column is
+    inactive. Column 0 chooses among the alternatives, and each alternative has its own columns.
+
+    Attributes
+    ----------
+    alternatives : list of dict
+        For each dict of the space, `{name: Dimension}`.
+    names : list of str
+        All parameter names.
+    columns : list of Column
+        The coordinates of a point, parents first.
+    """
+
+    def __init__(self, param_distributions: Any, constraint: Constraint | None = None) -> None:
+        check_constraint(constraint)
+        self.constraint = constraint
+        self.alternatives = parse(param_distributions, grid=False)
+        self.names = list(dict.fromkeys(name for each in self.alternatives for name in each))
+        selector = Categorical([str(i) for i in range(len(self.alternatives))])
+        self.columns = [Column("", selector, {})]
+        self._column_of: list[dict[str, int]] = []
+        for alternative, chosen in zip(self.alternatives, selector.positions(), strict=True):
+            self._add_columns(alternative, chosen)
+        if constraint is not None and not len(self.sample_new(1, np.random.default_rng(0))):
+            example = self.params(self.snap(np.full((1, len(self.columns)), 0.5))[0])
+            raise ValueError(
+                f"The constraint rejected every candidate that was tried, such as {example!r}. "
+                "It must return True for those to keep; if few are valid, narrow the ranges."
+            )
+
+    def _add_columns(self, alternative: dict[str, Dimension], chosen: float) -> None:
+        column_of: dict[str, int] = {}
+        for name, condition in resolve_conditions(alternative).items():
+            parents = {0: [chosen]} if len(self.alternatives) > 1 else {}
+            for parent, values in condition.items():
+                parents[column_of[parent]] = _positions_of(values, alternative[parent])
+            column_of[name] = len(self.columns)
+            self.columns.append(Column(name, alternative[name], parents))
+        self._column_of.append({name: column_of[name] for name in alternative})
+
+    @cached_property
+    def dimensions(self) -> list[Dimension]:
+        """Each column's dimension."""
+        return [column.dimension for column in self.columns]
+
+    def describe(self, name: str) -> Dimension | None:
+        """One dimension that covers the values of `name` in all alternatives.
+
+        None if there is none, as for a range in one alternative and words in another.
+        """
+        found = [each[name] for each in self.alternatives if name in each]
+        if len(found) == 1 or all(dimension == found[0] for dimension in found):
+            return found[0]
+        if all(dimension.choices is not None for dimension in found):
+            choices = {identity(c): c for dimension in found for c in dimension.choices or ()}
+            return Categorical(list(choices.values()))
+        ends = [end for dimension in found for end in dimension.bounds or (math.nan,)]
+        if not all(map(math.isfinite, ends)) or min(ends) == max(ends):
+            return None
+        log = min(ends) > 0 and any(dimension.log for dimension in found)
+        if all(isinstance(dimension, Integer) for dimension in found):
+            return Integer(int(min(ends)), int(max(ends)), log=log)
+        return Real(min(ends), max(ends), log=log)
+
+    def params(self, point: Floats) -> dict[str, Any]:
+        """The parameters of a point, without the inactive ones."""
+        positions = point.tolist()
+        column_of = self._column_of[int(positions[0] * len(self.alternatives))]
+        return {
+            name: self.dimensions[column].value_at(positions[column])
+            for name, column in column_of.items()
+            if not math.isnan(positions[column])
+        }
+
+    def key(self, point: Floats) -> Hashable:
+        """Equal for points with the same parameters, also across alternatives."""
+        return identity(self.params(point))
+
+    def locate(self, params: Mapping[str, Any]) -> tuple[Floats, dict[str, Any]]:
+        """The point of given parameters, and their values as a search hands them over."""
+        faults = []
+        for chosen, column_of in zip(self.dimensions[0].positions(), self._column_of, strict=True):
+            given = np.full(len(self.columns), chosen)
+            for name, column in column_of.items():
+                given[column] = self.dimensions[column].position(params.get(name, _ABSENT))
+            point = self.snap(np.nan_to_num(given, nan=0.5)[None])[0]
+            active = {name: c for name, c in column_of.items() if not np.isnan(point[c])}
+            found = [
+                f"{name}={params[name]!r} is not among that parameter's values"
+                if name in params
+                else f"it lacks {name!r}"
+                for name, column in active.items()
+                if np.isnan(given[column])
+            ]
+            found += [f"{name!r} is unknown or inactive" for name in params if name not in active]
+            if not found:
+                return point, {n: self.dimensions[c].own(params[n]) for n, c in active.items()}
+            faults.append(found)
+        raise ValueError(
+            f"{dict(params)!r} is not in the space: {'; '.join(min(faults, key=len))}. Give every "
+            "active parameter a value from the space, or widen the space."
+        )
+
+    def snap(self, cube: Floats) -> Floats:
+        """The points at any positions in [0, 1]; both have shape (n_points, n_columns)."""
+        points = np.empty_like(cube)
+        for index, column in enumerate(self.columns):
+            points[:, index] = column.dimension.snap(cube[:, index])
+            if column.parents:
+                points[~_is_active(column, points), index] = np.nan
+        return points
+
+    def new_key(self, point: Floats, *taken: Container[Hashable]) -> Hashable | None:
+        """The point's key, or None if it is taken or the constraint rejects it."""
+        params = self.params(point)
+        key = identity(params)
+        is_new = not any(key in keys for keys in taken)
+        return key if is_new and allows(self.constraint, params) else None
+
+    def sample_new(
+        self, n: int, rng: np.random.Generator, *, taken: Container[Hashable] = ()
+    ) -> Floats:
+        """`n` valid quasi-random points that are not taken; fewer if the space runs out."""
+        return np.reshape(list(islice(self.stream(rng, taken), n)), (-1, len(self.columns)))
+
+    def stream(self, rng: np.random.Generator, taken: Container[Hashable]) -> Iterator[Floats]:
+        """Distinct valid points along a Sobol sequence. `taken` may grow meanwhile."""
+        sobol = qmc.Sobol(len(self.columns), seed=rng)
+        yielded: set[Hashable] = set()
+        listable = self._size_bound() <= MAX_LISTED
+        misses = 0
+        while misses < (MISSES_BEFORE_LISTING if listable else MISSES_BEFORE_GIVING_UP):
+            for point in self.snap(sobol.random(BATCH)):
+                misses += 1
+                if (key := self.new_key(point, taken, yielded)) is not None:
+                    misses = 0
+                    yielded.add(key)
+                    yield point
+        if listable:
+            for point in rng.permutation(self._all_points()):
+                if (key := self.new_key(point, taken, yielded)) is not None:
+                    yielded.add(key)
+                    yield point
+
+    def _size_bound(self) -> float:
+        """At least the number of points: conditions and the constraint are ignored."""
+        return sum(
+            math.prod(float(dimension.size or math.inf) for dimension in alternative.values())
+            for alternative in self.alternatives
+        )
+
+    def _all_points(self) -> Floats:
+        points = np.full((1, len(self.columns)), np.nan)
+        for index, column in enumerate(self.columns):
+            active, positions = _is_active(column, points), column.dimension.positions()
+            grown = np.repeat(points[active], len(positions), axis=0)
+            grown[:, index] = np.tile(positions, active.sum())
+            points = np.vstack([points[~active], grown])
+        return points
+
+
+_ABSENT = object()
+
+
+def _is_active(column: Column, points: Floats) -> Any:
+    active = np.ones(len(points), dtype=bool)
+    for parent, positions in column.parents.items():
+        active &= (points[:, parent, None] == positions).any(axis=1)
+    return active
+
+
+def _positions_of(values: list[Any], dimension: Dimension) -> list[float]:
+    """The snapped positions of `values`; a choice that is listed twice has two."""
+    if dimension.choices is None:
+        return list(dimension.snap(np.array([dimension.position(value) for value in values])))
+    wanted = set(map(identity, values))
+    return [at for at in dimension.positions() if identity(dimension.value_at(at)) in wanted]
