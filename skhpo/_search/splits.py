@@ -1,0 +1,45 @@
+"""Draw a search's folds, once."""
+
+from collections.abc import Mapping
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skhpo._evaluation.seeding import is_unseeded_splitter
+
+Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
+
+
+def seeded(splitter: Any, seed: int) -> Any:
+    """The splitter itself or, where it shuffles without a seed, a seeded copy."""
+    if is_unseeded_splitter(splitter):
+        splitter = copy(splitter)
+        splitter.random_state = seed
+    return splitter
+
+
+def draw_folds(splitter: Any, X: Any, y: Any, split_params: Mapping[str, Any]) -> list[Fold]:
+    """Training and test positions of each fold. `splitter` comes from `check_cv`."""
+    folds = [
+        (_positions(train), _positions(test))
+        for train, test in splitter.split(X, y, **split_params)
+    ]
+    if not folds:
+        raise ValueError(
+            "cv gave no splits. A generator of splits is used up by one fit: pass a splitter, "
+            "or list(splits)."
+        )
+    promised = splitter.get_n_splits(X, y, **split_params)
+    if promised != len(folds):
+        raise ValueError(
+            "cv.split and cv.get_n_splits return inconsistent results. "
+            f"Expected {promised} splits, got {len(folds)}."
+        )
+    return folds
+
+
+def _positions(rows: Any) -> NDArray[np.intp]:
+    rows = np.asarray(rows)
+    return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)

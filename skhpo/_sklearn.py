@@ -1,0 +1,91 @@
+"""Every use of scikit-learn's private names, so that an upgrade has one file to check."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from sklearn.base import _fit_context as fit_context
+from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
+from sklearn.model_selection._search import BaseSearchCV
+from sklearn.utils import _safe_indexing as take_rows
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as openmp_threads
+from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
+from sklearn.utils.metaestimators import _safe_split as split_rows
+from sklearn.utils.parallel import _get_threadpool_controller as threadpool_controller
+from sklearn.utils.validation import _check_method_params as index_arguments
+from sklearn.utils.validation import _num_samples as count_rows
+
+__all__ = [
+    "BaseSearchCV",
+    "HasMethods",
+    "Interval",
+    "StrOptions",
+    "count_rows",
+    "fit_context",
+    "index_arguments",
+    "openmp_threads",
+    "split_rows",
+    "take_rows",
+    "threadpool_controller",
+]
+
+Scorer = Callable[..., Any]
+SEARCH_CONSTRAINTS: dict[str, Any] = BaseSearchCV._parameter_constraints
+
+
+def search_scorer(search: Any) -> Any:
+    """One callable for all of a search's metrics; also checks `refit` against their names."""
+    return search._get_scorers()[0]
+
+
+def check_refit_metric(search: Any, metrics: Mapping[str, Any]) -> None:
+    search._check_refit_for_multimetric(metrics)
+
+
+def route_search_arguments(search: Any, X: Any, params: dict[str, Any]) -> tuple[Any, Any, Any]:
+    """Keyword arguments for the estimator's `fit`, the scorer and the splitter."""
+    routed = search._get_routed_params_for_fit(index_arguments(X, params=params))
+    return dict(routed.estimator.fit), dict(routed.scorer.score), dict(routed.splitter.split)
+
+
+def route_pipeline_arguments(pipeline: Any, method: str, params: dict[str, Any]) -> Any:
+    """Keyword arguments by step name and by that step's method."""
+    return pipeline._check_method_params(method=method, props=params)
+
+
+def call_refit(search: Any, results: dict[str, Any]) -> int:
+    """The checked answer of a callable `refit`."""
+    return int(search._select_best_index(search.refit, None, results))
+
+
+def named_scorers(scorer: Any) -> dict[str, Any] | None:
+    """The scorers of several metrics by name, or None for a plain callable."""
+    return scorer._scorers if isinstance(scorer, _MultimetricScorer) else None
+
+
+def scores_predictions(scorer: Any) -> bool:
+    """Whether the scorer sees the estimator only through `predict` and its kin."""
+    return type(scorer) is _Scorer
+
+
+def calls_score_method(scorer: Any) -> bool:
+    return type(scorer) is _PassthroughScorer
+
+
+def start_callbacks(search: Any, n_subtasks: int) -> Any:
+    """The root callback context, or None without callbacks (they need scikit-learn 1.9)."""
+    if not getattr(search, "_skl_callbacks", None):
+        return None
+    return search._init_callback_context(max_subtasks=n_subtasks)
+
+
+# Fitted attributes that hold one entry per member of an ensemble.
+BAGGING_MEMBERS = ("estimators_", "estimators_features_", "_seeds")
+HISTOGRAM_BOOSTING_MEMBERS = ("_predictors",)
+
+
+def searches_by_tree(neighbors: Any) -> bool:
+    return bool(neighbors._fit_method != "brute")
+
+
+def neighbor_targets(neighbors: Any) -> Any:
+    return neighbors._y
