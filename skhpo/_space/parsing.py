@@ -73,7 +73,7 @@ def _dimension(values: Any, grid: bool) -> Dimension:
     if not grid and isinstance(values, tuple) and len(values) == 2 and all(map(is_number, values)):
         raise ValueError(
             f"the tuple {values!r} could be a range or two choices. Write "
-            f"{_range_spelling(*sorted(values))} for the range, or {list(values)!r} for the choices."
+            f"{_range_spelling(*sorted(values))} for the range, or {list(values)!r} for choices."
         )
     dimension = values if isinstance(values, Dimension) else Categorical(values)
     if not grid and isinstance(span := dimension.choices, range):

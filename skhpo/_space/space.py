@@ -115,7 +115,9 @@ class Space:
         for chosen, column_of in zip(self.dimensions[0].positions(), self._column_of, strict=True):
             given = np.full(len(self.columns), chosen)
             for name, column in column_of.items():
-                given[column] = self.dimensions[column].position(params.get(name, _ABSENT))
+                given[column] = (
+                    self.dimensions[column].position(params[name]) if name in params else np.nan
+                )
             point = self.snap(np.nan_to_num(given, nan=0.5)[None])[0]
             active = {name: c for name, c in column_of.items() if not np.isnan(point[c])}
             found = [
@@ -190,9 +192,6 @@ class Space:
             grown[:, index] = np.tile(positions, active.sum())
             points = np.vstack([points[~active], grown])
         return points
-
-
-_ABSENT = object()
 
 
 def _is_active(column: Column, points: Floats) -> Any:

@@ -1,0 +1,101 @@
+"""The score table as a model sees it: points of the unit cube, and scores by stage."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skhpo._space import Space
+from skhpo._space.identity import identity
+from skhpo._strategy.table import Job, ScoreTable
+
+Floats = NDArray[np.float64]
+
+MAX_STAGES = 10
+
+
+class Look(NamedTuple):
+    """A decision to evaluate one stage of a row, or of a new point if `row` is None."""
+
+    row: int | None
+    stage: int
+    point: Floats | None = None
+
+
+class History:
+    """All candidates so far, and what is known of them.
+
+    A *stage* is a group of splits that are run together. It is one split, unless there are very
+    many; without racing, one stage holds them all.
+
+    Attributes
+    ----------
+    points : ndarray of shape (n_rows, n_columns)
+    scores : ndarray of shape (n_rows, n_stages)
+        NaN where a stage is not finished, and in all of a failed row. The mean of a complete
+        row is its mean over the splits.
+    started : ndarray of shape (n_rows, n_stages)
+        Whether a stage was asked for.
+    failed : ndarray of shape (n_rows,)
+    taken : set
+        The keys of all points.
+    """
+
+    def __init__(self, space: Space, n_splits: int, *, racing: bool) -> None:
+        self.space = space
+        self.n_stages = min(n_splits, MAX_STAGES) if racing else 1
+        self.splits_of = [range(s, n_splits, self.n_stages) for s in range(self.n_stages)]
+        self.points = np.empty((0, len(space.columns)))
+        self.scores = np.empty((0, self.n_stages))
+        self.started = np.empty((0, self.n_stages), dtype=bool)
+        self.failed = np.empty(0, dtype=bool)
+        self.taken: set[Hashable] = set()
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def add(self, table: ScoreTable, point: Floats, params: dict[str, Any]) -> int:
+        """Add a candidate, here and to the table, and return its row."""
+        self.points = np.vstack([self.points, point])
+        self.scores = np.vstack([self.scores, np.full(self.n_stages, np.nan)])
+        self.started = np.vstack([self.started, np.zeros(self.n_stages, dtype=bool)])
+        self.failed = np.append(self.failed, False)
+        self.taken.add(identity(params))
+        return table.add_row(params)
+
+    def start(self, row: int, stage: int) -> list[Job]:
+        """Note that a stage is asked for, and return its jobs."""
+        self.started[row, stage] = True
+        return [Job(row, split) for split in self.splits_of[stage]]
+
+    def read(self, table: ScoreTable) -> None:
+        """Take in the scores that have arrived."""
+        self.failed = table.failed.copy()
+        share = self.n_stages / table.n_splits
+        for stage in range(self.n_stages):
+            self.scores[:, stage] = table.scores[:, stage :: self.n_stages].sum(axis=1) * share
+        self.scores[self.failed] = np.nan
+
+    @property
+    def pending(self) -> NDArray[np.bool_]:
+        """Shape (n_rows, n_stages); asked for, but not yet finished."""
+        return np.asarray(self.started & np.isnan(self.scores) & ~self.failed[:, None])
+
+    @property
+    def paused(self) -> NDArray[np.bool_]:
+        """Shape (n_rows,); whether a row has a score, and a stage left to ask for."""
+        return np.asarray(np.isfinite(self.scores).any(axis=1) & ~self.started.all(axis=1))
+
+    def leader(self) -> int | None:
+        """The complete row with the best mean."""
+        means = self.scores.mean(axis=1)
+        return None if np.isnan(means).all() else int(np.nanargmax(means))
+
+    def stages_left(self, row: int) -> list[int]:
+        """The stages that `row` was not asked for, in the order in which it should see them.
+
+        The order rotates from row to row, so that no one split's noise steers the search.
+        """
+        order = [(row + step) % self.n_stages for step in range(self.n_stages)]
+        return [stage for stage in order if not self.started[row, stage]]

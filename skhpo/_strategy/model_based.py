@@ -1,0 +1,230 @@
+"""The course of a model-based search: its start, budget, stop rules and finish."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from skhpo._space import Space
+from skhpo._space.identity import identity
+from skhpo._space.parsing import allows
+from skhpo._strategy.estimates import estimate_means
+from skhpo._strategy.history import Floats, History, Look
+from skhpo._strategy.racing import standings
+from skhpo._strategy.table import Job, ScoreTable
+
+Auto = Literal["auto"]
+
+FIRST_ROUND = 4
+GROWTH = 6
+WIDE_ROUND = 16
+LATE_GROWTH = 20
+MAX_ROUND = 256
+NEW_SHARE = 0.25
+FINISH_CHANCE = 0.1
+N_INITIAL = 10
+ROTATE_START = False
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """The options that GP and TPE share, and what they may know of the splits."""
+
+    n_iter: int
+    n_initial: int | Auto
+    initial_params: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None
+    fits_per_round: int | Auto
+    patience: int | None
+    racing: bool
+    time_ordered: bool
+    train_sizes: tuple[int, ...]
+    seed: int
+
+
+class Policy(Protocol):
+    """The model that decides where the fits of a round go."""
+
+    def plan(self, history: History, n_looks: int, min_new: int) -> list[Look]:
+        """Up to `n_looks` looks, at least `min_new` of them at new points if any are found."""
+
+
+def round_size(fits_per_round: int | Auto, n_evaluations: int, n_splits: int) -> int:
+    """The number of fits in the round that follows `n_evaluations` fits.
+
+    A round is planned without its own results. That costs most early on, when each result changes
+    the model much, so rounds grow with the search. Sizes are even, to keep two workers busy.
+    """
+    if fits_per_round != "auto":
+        return fits_per_round
+    size = max(2 * (n_evaluations // (2 * GROWTH)), 2 if n_splits == 1 else FIRST_ROUND)
+    widest = WIDE_ROUND * max(1, n_evaluations // (WIDE_ROUND * LATE_GROWTH))
+    return min(size, widest, MAX_ROUND)
+
+
+class ModelBasedStrategy:
+    """A quasi-random start, then a policy's choices, then the completion of all contenders.
+
+    Rounds are planned as if there were no budget, and then cut to it. That is why a longer search
+    begins as a shorter one did.
+    """
+
+    def __init__(self, space: Space, options: SearchOptions, policy: Policy) -> None:
+        self.space, self.options, self.policy = space, options, policy
+        self._given = _locate_all(space, options)
+        n_initial = options.n_initial
+        if n_initial == "auto":
+            n_initial = max(N_INITIAL, 2 * len(space.alternatives))
+        self._n_initial = max(n_initial, len(self._given))
+        self._backlog: list[Job] = []
+        self._ran_out = False
+        self._leader: int | None = None
+        self._n_rows_at_last_gain = 0
+        self._n_rows_before_round = 0
+        self._closed = False
+
+    def next_round(self, table: ScoreTable, *, closing: bool) -> list[Job]:
+        if not len(table):
+            self._history = History(self.space, table.n_splits, racing=self.options.racing)
+            rng = np.random.default_rng([self.options.seed, 0])
+            self._stream = self.space.stream(rng, self._history.taken)
+        self._history.read(table)
+        if closing:
+            return self._close(table)
+        self._note_leader()
+        self._backlog = [job for job in self._backlog if not table.failed[job.row]]
+        size = round_size(self.options.fits_per_round, table.n_evaluations, table.n_splits)
+        automatic = self.options.fits_per_round == "auto"
+        self._start(table, MAX_ROUND if automatic else size)
+        self._explore(table, size)
+        if not self._room():
+            self._finish(table, max(size, WIDE_ROUND) if automatic else size)
+        n_jobs = len(self._backlog) if automatic else size
+        jobs, self._backlog = self._backlog[:n_jobs], self._backlog[n_jobs:]
+        return jobs
+
+    def progress(self, table: ScoreTable) -> float:
+        # The last part is kept for the completion of the contenders.
+        return float(0.95 * table.done.any(axis=1).sum() / self.options.n_iter)
+
+    def _room(self) -> int:
+        """How many more candidates may start, as things stand."""
+        limit, patience = self.options.n_iter, self.options.patience
+        if patience is not None and self._leader is not None:
+            # The model gets its turn before it is judged, unless the start is the whole search.
+            grace = self._n_initial if self._n_initial < limit else 0
+            limit = min(limit, max(self._n_rows_at_last_gain, grace) + patience)
+        return 0 if self._ran_out else max(limit - len(self._history), 0)
+
+    def _note_leader(self) -> None:
+        leader = self._history.leader()
+        if leader is not None and leader != self._leader:
+            self._n_rows_at_last_gain = max(leader + 1, self._n_rows_before_round)
+        self._leader, self._n_rows_before_round = leader, len(self._history)
+
+    def _start(self, table: ScoreTable, size: int) -> None:
+        """Queue the user's candidates on all splits, then quasi-random ones on the first."""
+        history = self._history
+        while len(history) < self._n_initial and self._room() and len(self._backlog) < size:
+            if len(history) < len(self._given):
+                self._queue_rest(history.add(table, *self._given[len(history)]))
+            else:
+                self._queue_random(
+                    table, stage=len(history) % history.n_stages if ROTATE_START else 0
+                )
+            if self.options.patience and len(history) % N_INITIAL == 0:
+                break
+
+    def _explore(self, table: ScoreTable, size: int) -> None:
+        """Fill the round with the policy's choices."""
+        history = self._history
+        if len(history) < self._n_initial or not self._room():
+            return
+        has_scores = np.isfinite(history.scores).any()
+        if has_scores and not (history.started.all(axis=1) & ~history.failed).any():
+            # Only a complete row shows how the splits differ.
+            self._queue_rest(int(np.nanargmax(estimate_means(history.scores))))
+        wanted = (size - len(self._backlog)) * history.n_stages / table.n_splits
+        if self.options.fits_per_round == "auto":
+            n_looks = max(math.floor(wanted), 0 if self._backlog else 1)
+        else:
+            n_looks = math.ceil(wanted)
+        if n_looks <= 0:
+            return
+        min_new = math.ceil(NEW_SHARE * n_looks)
+        looks = self.policy.plan(history, n_looks, min_new) if has_scores else []
+        for row, stage, point in looks:
+            if row is not None:
+                self._backlog += history.start(row, stage)
+            elif self._room():
+                assert point is not None
+                row = history.add(table, point, self.space.params(point))
+                self._backlog += history.start(row, stage)
+        for _ in range(min(n_looks - len(looks), self._room())):
+            self._queue_random(table, stage=0)
+
+    def _finish(self, table: ScoreTable, size: int) -> None:
+        """Queue what is missing of the rows that may still beat the leader, likeliest first."""
+        history = self._history
+        paused = np.flatnonzero(history.paused)
+        if not len(paused):
+            return
+        race = standings(history.scores)
+        bar = -np.inf if self._leader is None else history.scores[self._leader].mean()
+        chances = race.chances(bar) if self._leader is not None else np.ones(len(history))
+        # `cv_results_` must not show a partial row ahead of the winner.
+        ahead = estimate_means(table.scores) > bar + 1e-12 * abs(
+            bar if self._leader is not None else 0
+        )
+        contenders = paused[(chances[paused] > FINISH_CHANCE) | ahead[paused]]
+        for row in contenders[np.lexsort((-race.means[contenders], -chances[contenders]))]:
+            if len(self._backlog) + table.n_splits - table.done[row].sum() > size and self._backlog:
+                break
+            self._queue_rest(int(row))
+
+    def _close(self, table: ScoreTable) -> list[Job]:
+        """Time is up: complete the row that looks best, and others only if none is complete."""
+        if not len(table):
+            self._start(table, 1)
+        if table.failed.all() or (self._closed and table.complete.any()):
+            return []
+        self._closed = True
+        alive = np.flatnonzero(~table.failed)
+        means = np.nan_to_num(estimate_means(table.scores[alive]), nan=-np.inf)
+        return table.missing_jobs(int(alive[means.argmax()]))
+
+    def _queue_rest(self, row: int) -> None:
+        for stage in self._history.stages_left(row):
+            self._backlog += self._history.start(row, stage)
+
+    def _queue_random(self, table: ScoreTable, stage: int) -> None:
+        point = next(self._stream, None)
+        if point is None:
+            self._ran_out = True
+        else:
+            row = self._history.add(table, point, self.space.params(point))
+            self._backlog += self._history.start(row, stage)
+
+
+def _locate_all(space: Space, options: SearchOptions) -> list[tuple[Floats, dict[str, Any]]]:
+    """The points and parameters of `initial_params`, without repeats."""
+    given = () if options.initial_params is None else options.initial_params
+    located = {}
+    for written in [given] if isinstance(given, Mapping) else given:
+        if not isinstance(written, Mapping):
+            raise TypeError(f"initial_params must be a dict or a list of dicts, got {given!r}.")
+        try:
+            point, params = space.locate(written)
+        except ValueError as error:
+            raise ValueError(f"In initial_params, {error}") from None
+        if not allows(space.constraint, params):
+            raise ValueError(f"The constraint rejects {params!r}: remove it from initial_params.")
+        located[identity(params)] = point, params
+    if len(located) > options.n_iter:
+        raise ValueError(
+            f"initial_params has {len(located)} candidates, but n_iter={options.n_iter} counts "
+            f"them too. Set n_iter to at least {len(located)}."
+        )
+    return list(located.values())

@@ -1,0 +1,90 @@
+"""A mixture density over the points of a space, with one kernel on each observed point."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from skhpo._space import Space
+from skhpo._strategy.history import Floats
+
+PRIOR_WEIGHT = 1.0
+MAX_TABULATED = 64
+CAT = 1.0
+CELL = 0.4
+
+
+class Parzen:
+    """A weighted mixture of product kernels, and of the space's own prior.
+
+    On an ordered column a kernel is a normal cut to [0, 1], and a discrete value gets the mass of
+    its cell. On an unordered column it keeps its centre's choice or else draws from the prior.
+    Where its centre has a column inactive, the kernel is the prior there. So each branch of a
+    conditional space is modelled from the points that lie in it.
+
+    Parameters
+    ----------
+    centres : ndarray of shape (n_kernels, n_columns)
+    weights : ndarray of shape (n_kernels,)
+        The prior joins them with the weight of an average kernel.
+    bandwidths : ndarray of shape (n_columns,)
+        On an ordered column the standard deviation; on another, the chance of a fresh draw.
+    """
+
+    def __init__(self, space: Space, centres: Floats, weights: Floats, bandwidths: Floats) -> None:
+        self.space, self.bandwidths = space, bandwidths
+        # The prior is a kernel that has no column active.
+        self.centres = np.vstack([centres, np.full(len(space.columns), np.nan)])
+        weights = np.append(weights, PRIOR_WEIGHT * weights.mean() if len(weights) else 1.0)
+        self.weights = weights / weights.sum()
+        self._ordered = np.array([dimension.ordered for dimension in space.dimensions])
+        self._below = ndtr(-self.centres / bandwidths)
+        self._inside = ndtr((1 - self.centres) / bandwidths) - self._below
+
+    def sample(self, n: int, rng: np.random.Generator) -> Floats:
+        """Draw points, shape (n, n_columns)."""
+        kernels = rng.choice(len(self.weights), size=n, p=self.weights)
+        centres = self.centres[kernels]
+        uniform, coin = rng.random((2, *centres.shape))
+        quantiles = self._below[kernels] + uniform * self._inside[kernels]
+        near = np.clip(centres + self.bandwidths * ndtri(quantiles), 0, 1)
+        cube = np.where(self._ordered, near, np.where(coin < self.bandwidths, uniform, centres))
+        return self.space.snap(np.where(np.isnan(centres), uniform, cube))
+
+    def log_density(self, points: Floats) -> Floats:
+        """The log of mass (discrete columns) times density (continuous ones), shape (n,)."""
+        terms = self.log_kernels(points) + np.log(self.weights)
+        largest = terms.max(axis=1)
+        return np.asarray(largest + np.log(np.exp(terms - largest[:, None]).sum(axis=1)))
+
+    def log_kernels(self, points: Floats) -> Floats:
+        """Each kernel's log density, shape (n_points, n_kernels + 1); the prior is last."""
+        total = np.zeros((len(points), len(self.centres)))
+        for column, dimension in enumerate(self.space.dimensions):
+            if dimension.size == 1:
+                continue
+            positions = points[:, column]
+            if dimension.size is None:
+                total += self._log_normal(column, positions)
+            else:
+                distinct, inverse = np.unique(positions, return_inverse=True)
+                total += self._log_mass(column, distinct)[inverse]
+        return total
+
+    def _log_normal(self, column: int, positions: Floats) -> Floats:
+        bandwidth = self.bandwidths[column]
+        z = (positions[:, None] - self.centres[:, column]) / bandwidth
+        logs = -0.5 * z**2 - np.log(np.sqrt(2 * np.pi) * bandwidth * self._inside[:, column])
+        logs[np.isnan(logs)] = 0.0
+        return np.asarray(logs)
+
+    def _log_mass(self, column: int, positions: Floats) -> Floats:
+        centres, bandwidth = self.centres[:, column], self.bandwidths[column]
+        lower, upper = self.space.dimensions[column].cell(np.nan_to_num(positions)[:, None])
+        width = upper - lower
+        if self._ordered[column]:
+            mass = ndtr((upper - centres) / bandwidth) - ndtr((lower - centres) / bandwidth)
+            mass /= self._inside[:, column]
+        else:
+            mass = (1 - bandwidth) * (positions[:, None] == centres) + bandwidth * width
+        logs = np.log(np.maximum(np.where(np.isnan(centres), width, mass), 1e-300))
+        logs[np.isnan(positions)] = 0.0
+        return np.asarray(logs)
