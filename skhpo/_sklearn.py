@@ -1,8 +1,10 @@
 """Every use of scikit-learn's private names, so that an upgrade has one file to check."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from sklearn import get_config
 from sklearn.base import _fit_context as fit_context
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.model_selection._search import BaseSearchCV
@@ -10,6 +12,7 @@ from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as openmp_threads
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.metaestimators import _safe_split as split_rows
+from sklearn.utils.parallel import _FuncWrapper
 from sklearn.utils.parallel import _get_threadpool_controller as threadpool_controller
 from sklearn.utils.validation import _check_method_params as index_arguments
 from sklearn.utils.validation import _num_samples as count_rows
@@ -67,6 +70,13 @@ def scores_predictions(scorer: Any) -> bool:
     return type(scorer) is _Scorer
 
 
+def metric_of(scorer: Any) -> tuple[Callable[..., float], dict[str, Any], int, Any] | None:
+    """A scorer's metric, its arguments, sign and response method; None for any other callable."""
+    if not isinstance(scorer, _Scorer):
+        return None
+    return scorer._score_func, scorer._kwargs, scorer._sign, scorer._response_method
+
+
 def calls_score_method(scorer: Any) -> bool:
     return type(scorer) is _PassthroughScorer
 
@@ -89,3 +99,8 @@ def searches_by_tree(neighbors: Any) -> bool:
 
 def neighbor_targets(neighbors: Any) -> Any:
     return neighbors._y
+
+
+def with_current_settings(function: Callable[..., Any]) -> Any:
+    """`function`, run under this thread's configuration and warning filters wherever it runs."""
+    return _FuncWrapper(function).with_config_and_warning_filters(get_config(), warnings.filters)

@@ -1,0 +1,53 @@
+"""What there is to know about a family of learners that grow one member at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+Cutter = Callable[[int], Any]
+
+
+class Family:
+    """How to cut a model down and how to continue it, and when either equals a fresh fit.
+
+    Both are exact only where every parameter that differs from its default is in `safe`, and
+    every argument of `fit` is in `safe_arguments`.
+    """
+
+    size: str  # the parameter that counts members
+    safe: frozenset[str] = frozenset()
+    safe_arguments = frozenset({"sample_weight"})
+
+    def is_safe(self, changed: Mapping[str, Any]) -> bool:
+        """`changed` holds the parameters that differ from their defaults."""
+        return changed.keys() <= self.safe | {self.size, "random_state"}
+
+    def cutter(self, model: Any, inputs: Sequence[Any] | None) -> Cutter | None:
+        """A function from a smaller size to that model; None if this fit cannot answer for one.
+
+        Where `inputs` is given, the smaller models are used one at a time, and only to predict
+        on those.
+        """
+        raise NotImplementedError
+
+    def resumes(self, changed: Mapping[str, Any]) -> bool:
+        """Whether a smaller model can be continued."""
+        return False
+
+    def resumes_exactly(self, changed: Mapping[str, Any]) -> bool:
+        return self.resumes(changed)
+
+    def can_be_resumed(self, model: Any) -> bool:
+        """Rules out what shows only after a fit."""
+        return True
+
+    def start(self, fresh: Any, X: Any, y: Any, arguments: dict[str, Any]) -> Any:
+        fresh.fit(X, y, **arguments)
+        return fresh
+
+    def resume(self, model: Any, fresh: Any, X: Any, y: Any, arguments: dict[str, Any]) -> Any:
+        """Continue `model` to the size of the unfitted `fresh`; either may be changed."""
+        raise NotImplementedError
+
+
+def names(text: str) -> frozenset[str]:
+    return frozenset(text.split())

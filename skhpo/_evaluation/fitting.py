@@ -1,0 +1,225 @@
+"""The one fit-and-score. It runs in the parent process and in workers alike."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from time import perf_counter
+from typing import Any
+
+from skhpo._evaluation.arguments import arguments_for
+from skhpo._evaluation.jobs import Outcome, Problem, Split
+from skhpo._evaluation.planning import Fit, Member
+from skhpo._evaluation.scoring import note_error, score
+from skhpo._evaluation.seeding import set_seeds
+from skhpo._evaluation.stages import Stage, StageCache
+from skhpo._evaluation.steps import Step, fit_transform, route_arguments, with_steps
+from skhpo._evaluation.threads import cap_booster_threads
+from skhpo._evaluation.training import grow, plain_fit
+from skhpo._sklearn import split_rows, take_rows
+from skhpo._strategy.table import Job
+
+
+@dataclass(slots=True)
+class Report:
+    """What one fit gave."""
+
+    outcomes: dict[Job, Outcome] = field(default_factory=dict)
+    step_times: dict[int, tuple[float, float]] = field(default_factory=dict)  # fit, score; by node
+    checkpoint: Any = None
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What fits need. `X` may be None where every fit starts from a stage and scores on it."""
+
+    problem: Problem
+    X: Any
+    splits: Mapping[int, Split]
+    cache: StageCache
+    n_threads: int | None  # for boosters; None leaves them alone
+
+    def run(self, fits: list[Fit]) -> Iterator[tuple[Fit, Report]]:
+        """Run fits in order; short of memory, first finish those that need a held stage."""
+        self.cache.expect(fits)
+        waiting = dict.fromkeys(fits)
+        relatives = defaultdict(list)
+        for fit in fits:
+            relatives[fit.nodes[:1]].append(fit)
+        for first in fits:
+            for fit in self._with_relatives(first, relatives):
+                if fit in waiting:
+                    del waiting[fit]
+                    yield fit, FitRun(self, fit).report()
+
+    def _with_relatives(self, fit: Fit, relatives: dict[Any, list[Fit]]) -> Iterator[Fit]:
+        yield fit
+        if self.cache.crowded:
+            yield from relatives.pop(fit.nodes[:1], ())
+
+    def prepare(self, fit: Fit, depth: int) -> tuple[Stage | None, Report]:
+        """The stage after `depth` steps; None if it fails, which the fits will then report."""
+        run = FitRun(self, fit)
+        try:
+            return run.stage(depth), run.result
+        except Exception:
+            return None, run.result
+
+
+class _CannotTransform(Exception):
+    """A fitted step refuses the rows to be scored."""
+
+
+class FitRun:
+    """One fit from raw rows to scores."""
+
+    def __init__(self, bench: Bench, fit: Fit) -> None:
+        self.bench, self.problem, self.fit = bench, bench.problem, fit
+        self.split = bench.splits[fit.split]
+        self.result = Report()
+        self.scored_rows = (self.split.test, self.split.train)[: 1 + self.problem.score_train]
+        # Otherwise the scorer gets the whole pipeline and the user's own rows.
+        self.scores_stage = self.problem.scores_final_step
+
+    def report(self) -> Report:
+        try:
+            stage = self._stage_for_final_step()
+        except Exception as error:
+            for member in self.fit.members:
+                self.result.outcomes[member.job] = outcome = Outcome()
+                note_error(outcome, self.problem, error)
+            return self.result
+        finally:
+            self.bench.cache.release(self.fit)
+        members = self.fit.members
+        while members:
+            members = self._answer(stage, members)
+        return self.result
+
+    def stage(self, depth: int, *, shared: bool = True) -> Stage:
+        """A private copy of the stage after `depth` steps, built on what the cache holds."""
+        cache, fit = self.bench.cache, self.fit
+        done = cache.depth(fit) if shared else 0
+        stage = cache.stages[fit.nodes[done - 1]].private() if done else self._raw_stage()
+        for position in range(done, depth):
+            stage = self._advance(stage, position)
+            node = fit.nodes[position]
+            wanted = node in fit.lasting or cache.branches_at(fit, position + 1)
+            if shared and wanted and cache.put(node, stage):
+                stage = stage.private()
+        return stage
+
+    def _stage_for_final_step(self) -> Stage:
+        try:
+            return self.stage(len(self.fit.nodes))
+        except _CannotTransform:  # a scoring error, which may spare the train score
+            self.scores_stage = False
+            return self.stage(len(self.fit.nodes), shared=False)
+
+    def _raw_stage(self) -> Stage:
+        scored = self.scored_rows if self.scores_stage else ()
+        return Stage(self._raw(self.split.train), tuple(map(self._raw, scored)), ())
+
+    def _raw(self, rows: Any) -> Any:
+        return split_rows(self._first_step, self.bench.X, None, rows, self.split.train)[0]
+
+    def _advance(self, stage: Stage, position: int) -> Stage:
+        start = perf_counter()
+        recipe = self.fit.steps[position]
+        step = self._build(recipe)
+        X_fit = fit_transform(step, stage.X_fit, self._y(self.split.train), self._routed(recipe))
+        fitted = perf_counter()
+        try:
+            X_scored = tuple(step.transform(X) for X in stage.X_scored)
+        except Exception as error:
+            raise _CannotTransform from error
+        self.result.step_times[self.fit.nodes[position]] = fitted - start, perf_counter() - fitted
+        return Stage(X_fit, X_scored, () if self.scores_stage else (*stage.steps, step))
+
+    def _answer(self, stage: Stage, members: list[Member]) -> list[Member]:
+        """Fit for the first member, score all that it answers for, and return the others."""
+        outcome = self.result.outcomes[members[0].job] = Outcome(fitted=True)
+        start = perf_counter()
+        try:
+            model = self._train(stage.X_fit, members[0], outcome)
+        except Exception as error:
+            outcome.fit_time = perf_counter() - start
+            note_error(outcome, self.problem, error)
+            return members[1:]
+        seconds = perf_counter() - start
+        cut = None
+        if len(members) > 1 and self.fit.growth:
+            inputs = stage.X_scored if self.scores_stage else None
+            cut = self.fit.growth.family.cutter(model, inputs)
+        answered = members if cut else members[:1]
+        total_size = sum(member.size for member in answered)
+        for member in answered:
+            outcome = self.result.outcomes.setdefault(member.job, Outcome())
+            outcome.fit_time = seconds * member.size / total_size
+            self._score(outcome, stage, member, cut(member.size) if cut else model)
+        return members[len(answered) :]
+
+    def _train(self, X: Any, member: Member, outcome: Outcome) -> Any:
+        fit, final, growth = self.fit, self.fit.steps[-1], self.fit.growth
+        data = X, self._y(self.split.train), self._routed(final).get("fit", {})
+        if growth is None:
+            return plain_fit(self._build(final), *data, in_pipeline=bool(final.path))
+        size = growth.family.size
+        if fit.checkpoint is not None:
+            outcome.resumed_from = getattr(fit.checkpoint, size)
+        model = grow(
+            growth,
+            lambda value: self._build(replace(final, params=final.params | {size: value})),
+            fit.checkpoint,
+            (*fit.waypoints, member.size),
+            data,
+        )
+        if fit.keeps_checkpoint and growth.family.can_be_resumed(model):
+            self.result.checkpoint = model
+        return model
+
+    def _score(self, outcome: Outcome, stage: Stage, member: Member, model: Any) -> None:
+        start = perf_counter()
+        if not self.scores_stage and self.fit.steps[-1].path:
+            paths = [step.path for step in self.fit.steps]
+            fitted = dict(zip(paths, (*stage.steps, model), strict=True))
+            model = with_steps(Step((), self.problem.estimator, member.params).build(), fitted)
+        for position, rows in enumerate(self.scored_rows):
+            X = stage.X_scored[position] if self.scores_stage else self._raw(rows)
+            arguments = arguments_for(self.problem.score_params, self.problem.n_rows, rows)
+            scores = score(outcome, self.problem, model, X, self._y(rows), arguments)
+            if position == 0:
+                outcome.test, outcome.score_time = scores, perf_counter() - start
+            else:
+                outcome.train = scores
+
+    def _build(self, step: Step) -> Any:
+        estimator = step.build()
+        split = self.split
+        set_seeds(estimator, split.seed, override=split.overrides_seeds, prefix=step.prefix)
+        if self.bench.n_threads is not None:
+            cap_booster_threads(estimator, self.bench.n_threads)
+        return estimator
+
+    def _y(self, rows: Any) -> Any:
+        return None if self.problem.y is None else take_rows(self.problem.y, rows)
+
+    def _routed(self, step: Step) -> Mapping[str, dict[str, Any]]:
+        problem = self.problem
+        if not problem.fit_params:
+            return {}
+        arguments = arguments_for(problem.fit_params, problem.n_rows, self.split.train)
+        whole = self._whole if step.path else None
+        return route_arguments(whole, arguments, step.path, final=step is self.fit.steps[-1])
+
+    @cached_property
+    def _whole(self) -> Any:
+        return Step((), self.problem.estimator, self.fit.members[0].params).build()
+
+    @cached_property
+    def _first_step(self) -> Any:
+        """Its tags say whether `X` is a kernel, which is cut on both axes."""
+        first = self.fit.steps[0]
+        shape = getattr(self.bench.X, "shape", ())
+        is_square = len(shape) == 2 and shape[0] == shape[1]
+        return first.build() if is_square else first.template

@@ -1,0 +1,81 @@
+"""What the evaluation layer is asked, and what it answers."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skhpo._sklearn import Scorer, calls_score_method, named_scorers, scores_predictions
+from skhpo._strategy.table import Job
+
+ONLY_METRIC = ""  # stands for the name of a score that is a single number
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Training and test rows, with the learner seed that all candidates use on them."""
+
+    train: NDArray[np.intp]
+    test: NDArray[np.intp]
+    seed: int
+    overrides_seeds: bool = False
+
+
+@dataclass(frozen=True)
+class Continuation:
+    """The parameter that grows from rung to rung, and whether to resume where that is inexact."""
+
+    parameter: str
+    always: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A job spelled out. The last three fields matter only under a `Continuation`."""
+
+    job: Job
+    params: dict[str, Any]
+    split: Split
+    candidate: int = -1  # the same on all of a candidate's rungs
+    earlier_sizes: tuple[int, ...] = ()  # the parameter's values on its earlier rungs
+    may_continue: bool = False
+
+
+@dataclass(slots=True)
+class Outcome:
+    """Scores by metric. A metric whose fit or scorer raised is absent, and `error` says why."""
+
+    test: dict[str, float] = field(default_factory=dict)
+    train: dict[str, float] = field(default_factory=dict)
+    fit_time: float = 0.0
+    score_time: float = 0.0
+    error: str | None = None
+    transient: bool = False  # the machine failed, not the candidate
+    fitted: bool = False  # False where a larger model or the journal answered
+    resumed_from: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """All that stays the same throughout a search, apart from `X`, which tasks may not need."""
+
+    estimator: Any
+    y: Any
+    n_rows: int
+    fit_params: dict[str, Any]
+    scorer: Scorer
+    score_params: dict[str, Any]
+    score_train: bool
+    raises: bool
+
+    @cached_property
+    def scores_final_step(self) -> bool:
+        """Whether the last step scores on transformed rows just as the whole pipeline would."""
+        scorers = named_scorers(self.scorer) or {ONLY_METRIC: self.scorer}
+        return self.y is not None and all(
+            # A pipeline's own `score` may route metadata to its transformers.
+            scores_predictions(scorer) or (calls_score_method(scorer) and not self.score_params)
+            for scorer in scorers.values()
+        )

@@ -1,0 +1,195 @@
+"""What the four searches have in common: options, the course of `fit`, and the refit."""
+
+from abc import abstractmethod
+from copy import deepcopy
+from numbers import Real
+from os import PathLike
+from time import perf_counter, time
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import clone, is_classifier
+from sklearn.utils import Tags, check_random_state, get_tags, indexable
+
+from skhpo._evaluation.evaluator import Evaluator
+from skhpo._evaluation.jobs import Problem
+from skhpo._evaluation.journal import Journal, open_journal
+from skhpo._evaluation.planning import Planner
+from skhpo._evaluation.seeding import SEED_LIMIT
+from skhpo._evaluation.training import refit
+from skhpo._evaluation.workers import open_workers
+from skhpo._search.failures import report_failures
+from skhpo._search.loop import Loop
+from skhpo._search.metrics import Metrics
+from skhpo._search.names import check_names
+from skhpo._search.plan import Plan, Setting
+from skhpo._search.progress import Progress
+from skhpo._search.results import Results, select_rows
+from skhpo._sklearn import (
+    SEARCH_CONSTRAINTS,
+    BaseSearchCV,
+    Interval,
+    StrOptions,
+    call_refit,
+    count_rows,
+    fit_context,
+    named_scorers,
+    route_search_arguments,
+    search_scorer,
+)
+from skhpo._strategy.table import Job
+
+
+class FoldSearchCV(BaseSearchCV):
+    """A search whose unit of work is one fold. A subclass stores its options and makes a plan."""
+
+    _parameter_constraints: dict[str, Any] = {
+        **SEARCH_CONSTRAINTS,
+        "random_state": ["random_state"],
+        "racing": ["boolean", StrOptions({"auto"})],
+        "constraint": [callable, None],
+        "rank_by": [str, None],
+        "max_time": [Interval(Real, 0, None, closed="both"), None],
+        "journal": [str, PathLike, None],
+    }
+
+    def _store_options(self, options: dict[str, Any]) -> None:
+        """Keep a constructor's `locals()` untouched, as scikit-learn requires."""
+        for name, value in options.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
+
+    @abstractmethod
+    def _plan(self, setting: Setting) -> Plan:
+        """Check the search's own options, draw its splits and make its strategy."""
+
+    def _conclude(self, loop: Loop) -> None:
+        """Set further attributes. `cv_results_` and `best_*` are there; the refit is not."""
+
+    def _races(self) -> bool:
+        # A callable may prefer any candidate, so it must see all of them in full.
+        return not callable(self.refit) if self.racing == "auto" else bool(self.racing)
+
+    @fit_context(prefer_skip_nested_validation=False)
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Run the search and, unless `refit=False`, fit its winner on all rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features) or (n_samples, n_samples)
+            Whatever the estimator takes, including a precomputed kernel.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            The target, if any.
+        **params : dict
+            Passed to the estimator's `fit`, the scorer and the splitter, as by
+            :class:`~sklearn.model_selection.GridSearchCV`.
+
+        Returns
+        -------
+        self : object
+            The fitted search.
+        """
+        stop_at = np.inf if self.max_time is None else time() + self.max_time
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        if y is None and get_tags(self).target_tags.required:
+            raise ValueError(
+                f"This {type(self).__name__} estimator requires y to be passed, but the target y "
+                "is None."
+            )
+        scorer = search_scorer(self)
+        X, y = indexable(X, y)
+        fit_params, score_params, split_params = route_search_arguments(self, X, params)
+        problem = Problem(
+            estimator=clone(self.estimator),
+            y=y,
+            n_rows=count_rows(X),
+            fit_params=fit_params,
+            scorer=scorer,
+            score_params=score_params,
+            score_train=bool(self.return_train_score),
+            raises=self.error_score == "raise",
+        )
+        with open_journal(self.journal) as journal:
+            seeds = self._draw_seeds(journal)
+            n_workers = effective_n_jobs(self.n_jobs)
+            setting = Setting(X, y, split_params, is_classifier(self), *seeds, n_workers)
+            plan = self._plan(setting)
+            check_names(self.estimator, plan.alternatives, constrained=bool(self.constraint))
+            planner = Planner(problem, plan.continuation, many_rounds=plan.many_rounds)
+            loop = Loop(plan, Metrics(self, scorer, plan), Progress(self, plan, X, y))
+            with loop.progress.whole_fit():
+                results = self._search(loop, planner, X, journal, stop_at)
+                report_failures(loop.table, loop.outcomes)
+                self._choose_best(results, loop.metrics)
+                self._conclude(loop)
+                if self.refit:
+                    winner = Job(int(results.rows[self.best_index_]), 0)
+                    self._refit(loop, planner, setting, winner)
+        self.scorer_ = named_scorers(scorer) or scorer
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "scorer_")  # set last: an interrupted search has only results
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.target_tags = deepcopy(inner.target_tags)
+        tags.transformer_tags = deepcopy(inner.transformer_tags)
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan
+        tags.input_tags.positive_only = inner.input_tags.positive_only
+        tags.non_deterministic = inner.non_deterministic
+        tags.array_api_support = False
+        return tags
+
+    def _draw_seeds(self, journal: Journal | None) -> tuple[int, int, int]:
+        """Seeds for proposals, partitions and learners."""
+        seed = int(check_random_state(self.random_state).randint(SEED_LIMIT))
+        if journal and self.random_state is None:
+            seed = journal.seed(seed)
+        first, second, third = np.random.SeedSequence(seed).generate_state(3) % SEED_LIMIT
+        return int(first), int(second), int(third)
+
+    def _search(
+        self, loop: Loop, planner: Planner, X: Any, journal: Journal | None, stop_at: float
+    ) -> Results:
+        try:
+            with open_workers(self.n_jobs, self.pre_dispatch) as workers:
+                evaluator = Evaluator(planner, X, workers, journal, loop.plan.choices())
+                with loop.progress.searching():
+                    loop.run(evaluator, stop_at)
+        finally:  # whatever stops the search, its finished rows are not lost
+            results = Results(loop.table, loop.outcomes)
+            error_score = np.nan if self.error_score == "raise" else self.error_score
+            self.cv_results_ = results.columns(
+                loop.metrics, error_score, train=bool(self.return_train_score)
+            )
+            self.n_splits_ = loop.table.n_splits
+            self.n_fits_ = sum(outcome.fitted for outcome in loop.outcomes.values())
+        return results
+
+    def _choose_best(self, results: Results, metrics: Metrics) -> None:
+        self.multimetric_ = metrics.several
+        eligible = results.eligible()
+        if callable(self.refit):
+            chosen = call_refit(self, select_rows(self.cv_results_, eligible))
+            self.best_index_ = int(eligible[chosen])
+        elif metrics.objective is not None:
+            means = self.cv_results_[f"mean_test_{metrics.column(metrics.objective)}"]
+            self.best_index_ = int(eligible[means[eligible].argmax()])
+            self.best_score_ = means[self.best_index_]
+        else:
+            return
+        self.best_params_ = self.cv_results_["params"][self.best_index_]
+
+    def _refit(self, loop: Loop, planner: Planner, setting: Setting, winner: Job) -> None:
+        request = loop.plan.request(loop.table, winner)
+        repeatable = self.random_state is not None or self.journal is not None
+        seed = request.split.seed if repeatable else None
+        with loop.progress.refitting():
+            start = perf_counter()
+            self.best_estimator_ = refit(planner, setting.X, request, seed)
+            self.refit_time_ = perf_counter() - start
+        if hasattr(self.best_estimator_, "feature_names_in_"):
+            self.feature_names_in_ = self.best_estimator_.feature_names_in_

@@ -1,0 +1,77 @@
+"""The parts of their docstrings that the searches share."""
+
+from collections.abc import Callable
+from inspect import cleandoc
+from typing import TypeVar
+
+Search = TypeVar("Search", bound=type)
+
+OPTIONS = """
+scoring : str, callable, list, tuple or dict, default=None
+    One metric or several, as in :class:`~sklearn.model_selection.GridSearchCV`.
+n_jobs : int, default=None
+    The number of joblib workers. It does not change the result.
+refit : bool, str or callable, default=True
+    Fit the winner on all rows. With several metrics, name the one to optimise. A callable gets
+    the complete, full-resource rows of `cv_results_` and returns the position of one.
+cv : int, splitter or iterable, default=None
+    Drawn once: every candidate sees the same splits. None means 5 folds.
+verbose : int, default=0
+    1 prints a line for each round, and 2 one for each evaluation.
+pre_dispatch : int or str, default="2*n_jobs"
+    How many tasks are queued ahead of the workers.
+error_score : "raise" or float, default=np.nan
+    The score shown for a fit that raised. Its candidate ranks last, whatever this value.
+return_train_score : bool, default=False
+    Score the training rows too.
+random_state : int, RandomState or None, default=None
+    Seeds proposals, unseeded shuffling splitters, and each nested `random_state` that is None,
+    alike for all candidates. If set, the refit model is seeded too.
+constraint : callable, default=None
+    `constraint(params) -> bool`. A rejected candidate is never fitted and costs no budget.
+rank_by : str, default=None
+    The metric to optimise, where there are several and `refit` is False or a callable.
+max_time : float, default=None
+    Seconds after which no new candidate starts; the leader is then completed and refitted. The
+    one option that makes the result depend on timing.
+journal : str or path, default=None
+    A SQLite file of finished evaluations. Running the search again resumes from it.
+"""
+
+ATTRIBUTES = """
+cv_results_ : dict of arrays
+    The keys of `GridSearchCV`, with `status` ("complete", "partial" or "failed") and
+    `n_splits_evaluated`. A split that was not run is NaN, and a partial row's mean is its
+    estimate for all splits.
+best_estimator_ : estimator
+    The winner, fitted on all rows. Absent if `refit=False`.
+best_score_ : float
+    The winner's mean score over all splits. Absent if `refit` is a callable.
+best_params_ : dict
+    The winner's parameters.
+best_index_ : int
+    The winner's row, which is always complete.
+n_fits_ : int
+    The fits of the final estimator that really ran, without the refit.
+n_splits_ : int
+    The number of splits.
+scorer_ : callable or dict
+    The scorer, or the scorers by name.
+multimetric_ : bool
+    Whether there are several metrics.
+refit_time_ : float
+    Seconds that the refit took.
+"""
+
+
+def with_shared_docs(**own_parts: str) -> Callable[[Search], Search]:
+    """Fill the lines `<options>`, `<attributes>` and `<name>` of a class's docstring."""
+
+    def fill(search: Search) -> Search:
+        text = cleandoc(search.__doc__ or "")
+        for name, part in {"options": OPTIONS, "attributes": ATTRIBUTES, **own_parts}.items():
+            text = text.replace(f"<{name}>", part.strip())
+        search.__doc__ = text
+        return search
+
+    return fill
