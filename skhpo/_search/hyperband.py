@@ -1,0 +1,238 @@
+"""Hyperband: many candidates on a little of the resource, and few on all of it."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skhpo._evaluation.jobs import Continuation, Request, Split
+from skhpo._search.base import FoldSearchCV
+from skhpo._search.docs import with_shared_docs
+from skhpo._search.failures import AllCandidatesFailed
+from skhpo._search.loop import Loop
+from skhpo._search.plan import Plan, Setting
+from skhpo._search.resources import parameter_limits, row_limits
+from skhpo._search.subsets import RowSubsets, encode_classes
+from skhpo._sklearn import Interval, StrOptions, count_rows
+from skhpo._space import Space
+from skhpo._split.inspection import is_time_ordered, time_ranks
+from skhpo._strategy.hyperband import HyperbandStrategy
+from skhpo._strategy.promotion import Referee
+from skhpo._strategy.table import Job, ScoreTable
+
+ROWS = "n_samples"
+COUNT = Interval(Integral, 1, None, closed="left")
+
+
+@dataclass
+class HyperbandPlan(Plan):
+    """Gives each job its rows or, where the resource is a parameter, its candidate's past."""
+
+    strategy: HyperbandStrategy
+    subsets: RowSubsets | None = None
+
+    def request(self, table: ScoreTable, job: Job) -> Request:
+        params, entry = table.params[job.row], self.strategy.entries[job.row]
+        if self.subsets:
+            return Request(job, params, self.subsets.split(job.split, entry.resource))
+        return Request(
+            job,
+            params,
+            self.splits[job.split],
+            candidate=entry.candidate.number,
+            earlier_sizes=entry.earlier_resources,
+            may_continue=entry.resource < self.strategy.full_resource,
+        )
+
+    def live_candidates(self, table: ScoreTable) -> Collection[int]:
+        return self.strategy.live_candidates(table)
+
+
+@with_shared_docs()
+class HyperbandSearchCV(FoldSearchCV):
+    """Try many candidates on a little of a resource, and give all of it to the best few.
+
+    A *bracket* starts a field of candidates on its first *rung*, and promotes the best third to
+    a rung with three times the resource, until the resource is full. Later brackets start fewer
+    candidates on higher rungs, in case the low ones mislead. :func:`hyperband_schedule` shows them.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The estimator or pipeline to tune.
+    param_distributions : dict or list of dicts
+        Choices, distributions or dimensions, by parameter name.
+    resource : str, default="n_samples"
+        Training rows, or an integer parameter such as `"n_estimators"` or `"model__max_iter"`.
+        Subsets of rows are nested, stratified for classifiers, and the most recent ones under a
+        time-ordered splitter. Test folds stay whole.
+    min_resources : int or "auto", default="auto"
+        No rung gets less. "auto" goes down to 1/27 of `max_resources`, but skips rungs that are
+        too small to mean anything; their candidates start higher.
+    max_resources : int or "auto", default="auto"
+        The resource of the last rung. "auto" is each whole training fold, or the estimator's own
+        value of the parameter. The refit uses this value of a parameter, and always all rows.
+    factor : int, default=3
+        From rung to rung, the resource grows and the field shrinks by this factor.
+    n_brackets : int, default=None
+        Run at most this many brackets, widest first. 1 is successive halving.
+    n_sweeps : int, default=1
+        How often the brackets are run, with new candidates each time.
+    sampler : {"tpe", "random"}, default="tpe"
+        "tpe" proposes each later bracket from the results so far.
+    continuation : {"exact", "always", "never"}, default="exact"
+        When a promoted candidate resumes from its checkpoint, if the resource is a parameter.
+        "exact" does so wherever that equals a fresh fit. "always" also resumes sampled boosters
+        and any estimator with `partial_fit`, one call for each unit; the refit then trains the
+        same way.
+    racing : bool or "auto", default="auto"
+        Spend a rung's splits only where the promotion is in doubt. "auto" is on unless `refit` is
+        a callable. `sampler="random", racing=False` is the textbook algorithm.
+    <options>
+
+    Attributes
+    ----------
+    <attributes>
+    schedule_ : list of named tuples
+        The brackets, as :func:`hyperband_schedule` gives them.
+    min_resources_ : int
+        The resource of the lowest rung.
+    max_resources_ : int
+        The resource of the last rung.
+    n_resources_spent_ : int
+        The resource that the fits really used, summed over splits, without the refit.
+
+    Notes
+    -----
+    `cv_results_` has one row for each candidate and rung, with the further keys `bracket` (from 0
+    in the order of their start, through all sweeps), `rung` (from 0 within the bracket) and
+    `n_resources`. The winner is always a row with the full resource.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> from skhpo import HyperbandSearchCV, Integer, Real
+    >>> search = HyperbandSearchCV(
+    ...     RandomForestClassifier(n_estimators=18),
+    ...     {"max_features": Real(0.1, 1.0), "min_samples_leaf": Integer(1, 40, log=True)},
+    ...     resource="n_estimators", min_resources=2, cv=3, random_state=0,
+    ... ).fit(*load_wine(return_X_y=True))
+    >>> search.schedule_[0].n_resources
+    (2, 6, 18)
+    >>> search.best_params_["n_estimators"]
+    18
+    """
+
+    _parameter_constraints: dict[str, Any] = {
+        **FoldSearchCV._parameter_constraints,
+        "param_distributions": [Mapping, list, tuple],
+        "resource": [str],
+        "min_resources": [COUNT, StrOptions({"auto"})],
+        "max_resources": [COUNT, StrOptions({"auto"})],
+        "factor": [Interval(Integral, 2, None, closed="left")],
+        "n_brackets": [COUNT, None],
+        "n_sweeps": [COUNT],
+        "sampler": [StrOptions({"tpe", "random"})],
+        "continuation": [StrOptions({"exact", "always", "never"})],
+    }
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_distributions: Any,
+        *,
+        resource: str = "n_samples",
+        min_resources: int | str = "auto",
+        max_resources: int | str = "auto",
+        factor: int = 3,
+        n_brackets: int | None = None,
+        n_sweeps: int = 1,
+        sampler: str = "tpe",
+        continuation: str = "exact",
+        racing: bool | str = "auto",
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: bool | str | Callable[[dict[str, Any]], int] = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        constraint: Callable[[dict[str, Any]], bool] | None = None,
+        rank_by: str | None = None,
+        max_time: float | None = None,
+        journal: str | PathLike[str] | None = None,
+    ) -> None:
+        self._store_options(locals())
+
+    def _plan(self, setting: Setting) -> Plan:
+        space = Space(self.param_distributions, self.constraint)
+        splits = setting.draw_splits(self.cv)
+        times = _times(self.cv, splits, setting)
+        parameter = subsets = continuation = None
+        if self.resource == ROWS:
+            classes = encode_classes(setting.y) if setting.classifier else None
+            subsets = RowSubsets(splits, classes, times, setting.partition_seed)
+            limits = row_limits(self.estimator, setting.X, subsets, self.max_resources)
+        else:
+            parameter = self.resource
+            limits = parameter_limits(self.estimator, space, parameter, self.max_resources)
+            if self.continuation != "never":
+                continuation = Continuation(parameter, always=self.continuation == "always")
+        schedule = limits.schedule(
+            self.min_resources, int(self.factor), self.n_brackets, self.n_sweeps
+        )
+        strategy = HyperbandStrategy(
+            space,
+            schedule,
+            Referee(len(splits), racing=self._races(), time_ordered=times is not None),
+            parameter=parameter,
+            model_based=self.sampler == "tpe",
+            seed=setting.proposal_seed,
+        )
+        return HyperbandPlan(
+            strategy,
+            splits,
+            space.alternatives,
+            schedule.n_candidates,
+            continuation=continuation,
+            subsets=subsets,
+        )
+
+    def _conclude(self, loop: Loop) -> None:
+        plan, table = loop.plan, loop.table
+        assert isinstance(plan, HyperbandPlan)
+        self.schedule_ = plan.strategy.schedule
+        self.min_resources_ = self.schedule_[0].n_resources[0]
+        self.max_resources_ = plan.strategy.full_resource
+        self.n_resources_spent_ = sum(
+            len(plan.request(table, job).split.train)
+            if plan.subsets
+            else plan.strategy.entries[job.row].resource - outcome.resumed_from
+            for job, outcome in loop.outcomes.items()
+            if outcome.fitted
+        )
+        if all(table.resources[row] != self.max_resources_ for row in table.complete.nonzero()[0]):
+            raise AllCandidatesFailed(
+                f"All candidates failed by {self.resource}={self.max_resources_}, though some "
+                "worked with less. Lower max_resources, or set error_score='raise' to see why."
+            )
+
+
+def _times(cv: Any, splits: list[Split], setting: Setting) -> NDArray[np.intp] | None:
+    """Each row's place in time, if the splits train only on the past."""
+    if is_time_ordered(cv):
+        return time_ranks(cv, setting.X, setting.y, setting.split_params.get("groups"))
+    # A list of splits or another library's splitter shows it by its rows.
+    if len(splits) > 1 and all(
+        split.train.max(initial=0) < split.test.min(initial=count_rows(setting.X))
+        for split in splits
+    ):
+        return np.arange(count_rows(setting.X))
+    return None

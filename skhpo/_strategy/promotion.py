@@ -1,0 +1,88 @@
+"""Racing within a rung: which rows need more splits before the best can be named."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skhpo._strategy.estimates import estimate_means
+from skhpo._strategy.racing import standings
+from skhpo._strategy.table import Job, ScoreTable
+
+Floats = NDArray[np.float64]
+
+MAX_STEPS = 10
+PROMOTION_DOUBT = 0.25
+FINAL_DOUBT = 0.15
+N_PROBES = 3
+
+
+class Referee:
+    """All rows see the splits in one order, so they are compared in pairs and keep checkpoints."""
+
+    def __init__(self, n_splits: int, *, racing: bool, time_ordered: bool) -> None:
+        # Strided, since neighbours among very many splits are alike; in time, the latest first.
+        order = sorted(range(n_splits), key=lambda split: split % MAX_STEPS)
+        self._order = [n_splits - 1 - split for split in order] if time_ordered else order
+        self._step = math.ceil(n_splits / MAX_STEPS) if racing else n_splits
+
+    def promotion_jobs(self, table: ScoreTable, rows: list[int], n_places: int) -> list[Job]:
+        """What to run before the best `n_places` of a rung's `rows` go on; nothing once known."""
+        if jobs := self._first_jobs(table, rows):
+            return jobs
+        if len(rows) <= n_places:
+            return []
+        ranked = rank(table, rows)
+        race = standings(peer_scores(table, rows[0]))
+        if race.degrees_of_freedom <= 0:
+            doubtful = ranked[:N_PROBES]
+        else:
+            ahead, behind = ranked[:n_places], ranked[n_places:]
+            chances = race.chances(float(np.median(race.means[ahead])))
+            doubtful = [row for row in behind if chances[row] > PROMOTION_DOUBT]
+            chances = race.chances(race.means[behind[0]])
+            if doubtful:
+                doubtful += [row for row in ahead if chances[row] < 1 - PROMOTION_DOUBT]
+        return [job for row in doubtful for job in self._next_jobs(table, row)]
+
+    def final_jobs(self, table: ScoreTable, rows: list[int]) -> list[Job]:
+        """What to run to find the best of all full-resource `rows`; nothing once it is complete."""
+        jobs = self._first_jobs(table, rows)
+        seen = [row for row in rows if table.done[row].any()]
+        if not seen:
+            return jobs
+        race = standings(peer_scores(table, seen[0]))
+        best, *others = rank(table, seen)
+        complete = [row for row in seen if table.complete[row]]
+        if not complete:
+            return jobs + table.missing_jobs(best)
+        bar = race.means[complete].max()
+        chances = race.chances(bar)
+        for row in (best, *others):
+            if race.means[row] > bar or chances[row] > FINAL_DOUBT:
+                jobs += self._next_jobs(table, row)
+        return jobs
+
+    def _first_jobs(self, table: ScoreTable, rows: list[int]) -> list[Job]:
+        fresh = [row for row in rows if not table.done[row].any()]
+        return [job for row in fresh for job in self._next_jobs(table, row)]
+
+    def _next_jobs(self, table: ScoreTable, row: int) -> list[Job]:
+        done = table.done[row]
+        left = [split for split in self._order if not done[split]]
+        n_more = max(self._step, math.ceil(done.sum() / 2))
+        return [Job(row, split) for split in left[:n_more]]
+
+
+def peer_scores(table: ScoreTable, row: int) -> Floats:
+    """The table's scores, NaN but for the sound rows with the resource of `row`."""
+    peers = (np.array(table.resources) == table.resources[row]) & ~table.failed
+    return np.where(peers[:, None], table.scores, np.nan)
+
+
+def rank(table: ScoreTable, rows: list[int]) -> list[int]:
+    """Rows of one resource, best first. Among equals the earlier stays ahead."""
+    if not rows:
+        return []
+    means = estimate_means(peer_scores(table, rows[0]))[rows]
+    return [rows[position] for position in np.argsort(-means, kind="stable")]
