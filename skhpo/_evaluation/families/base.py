@@ -1,6 +1,9 @@
 """What there is to know about a family of learners that grow one member at a time."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from inspect import ismethod
+from types import MethodType
 from typing import Any
 
 Cutter = Callable[[int], Any]
@@ -47,6 +50,17 @@ class Family:
     def resume(self, model: Any, fresh: Any, X: Any, y: Any, arguments: dict[str, Any]) -> Any:
         """Continue `model` to the size of the unfitted `fresh`; either may be changed."""
         raise NotImplementedError
+
+
+def shallow_copy(model: Any, **attributes: Any) -> Any:
+    """A model that shares the fitted parts of `model`, apart from the given attributes."""
+    other = copy(model)
+    for name, value in vars(model).items():
+        # Early stopping on a metric leaves one behind, which would predict with the original.
+        if ismethod(value) and value.__self__ is model:
+            attributes[name] = MethodType(value.__func__, other)
+    vars(other).update(attributes)
+    return other
 
 
 def names(text: str) -> frozenset[str]:

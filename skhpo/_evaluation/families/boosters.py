@@ -1,10 +1,9 @@
 """LightGBM's and XGBoost's tree boosters. Neither package is imported here."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from typing import Any
 
-from skhpo._evaluation.families.base import Cutter, Family, names
+from skhpo._evaluation.families.base import Cutter, Family, names, shallow_copy
 
 
 class Booster(Family):
@@ -51,8 +50,7 @@ class LightGBM(Booster):
         booster = model.booster_
 
         def cut(size: int) -> Any:
-            smaller = copy(model)
-            smaller.n_estimators = size
+            smaller = shallow_copy(model, n_estimators=size)
             if inputs is None:
                 text = booster.model_to_string(num_iteration=size)
                 smaller._Booster = type(booster)(model_str=text)
@@ -85,9 +83,6 @@ class XGBoost(Booster):
 
     def cutter(self, model: Any, inputs: Sequence[Any] | None) -> Cutter:
         def cut(size: int) -> Any:
-            smaller = copy(model)
-            smaller.n_estimators = size
-            smaller._Booster = model.get_booster()[:size]
-            return smaller
+            return shallow_copy(model, n_estimators=size, _Booster=model.get_booster()[:size])
 
         return cut

@@ -1,15 +1,14 @@
 """scikit-learn's forests, bagging, AdaBoost and gradient boosters."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from functools import partial
 from typing import Any
 
-from skhpo._evaluation.families.base import Cutter, Family, names
+from skhpo._evaluation.families.base import Cutter, Family, names, shallow_copy
 from skhpo._sklearn import BAGGING_MEMBERS, HISTOGRAM_BOOSTING_MEMBERS
 
 TREE = names(
-    "ccp_alpha criterion max_depth max_features max_leaf_nodes min_impurity_decrease "
+    "ccp_alpha max_depth max_features max_leaf_nodes min_impurity_decrease "
     "min_samples_leaf min_samples_split min_weight_fraction_leaf verbose"
 )
 EARLY_STOPPING = names("n_iter_no_change tol validation_fraction")
@@ -25,12 +24,8 @@ class Ensemble(Family):
         return partial(self.cut, model)
 
     def cut(self, model: Any, size: int) -> Any:
-        smaller = copy(model)
-        setattr(smaller, self.size, size)
-        for name in self.members:
-            if hasattr(model, name):
-                setattr(smaller, name, getattr(model, name)[:size])
-        return smaller
+        members = {name: vars(model)[name][:size] for name in self.members if name in vars(model)}
+        return shallow_copy(model, **members, **{self.size: size})
 
     def resumes(self, changed: Mapping[str, Any]) -> bool:
         return True
@@ -41,7 +36,7 @@ class Ensemble(Family):
 
 
 class Forest(Ensemble):
-    safe = TREE | names("bootstrap class_weight max_samples monotonic_cst n_jobs")
+    safe = TREE | names("bootstrap class_weight criterion max_samples monotonic_cst n_jobs")
 
     def resumes(self, changed: Mapping[str, Any]) -> bool:
         return not isinstance(changed.get("class_weight"), str)  # a warm start would warn

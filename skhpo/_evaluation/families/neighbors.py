@@ -1,13 +1,12 @@
 """Nearest neighbours: one query for the most neighbours answers for fewer."""
 
 from collections.abc import Sequence
-from copy import copy
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from skhpo._evaluation.families.base import Cutter, Family, names
+from skhpo._evaluation.families.base import Cutter, Family, names, shallow_copy
 from skhpo._sklearn import neighbor_targets, searches_by_tree, take_rows
 
 
@@ -28,8 +27,7 @@ class Neighbors(Family):
             return (distances, indices) if return_distance else indices
 
         def cut(size: int) -> Any:
-            smaller = copy(model)
-            smaller.n_neighbors = size
+            smaller = shallow_copy(model, n_neighbors=size)
             if queries:
                 smaller.kneighbors = partial(kneighbors, size)
             return smaller
