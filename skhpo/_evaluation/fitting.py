@@ -7,6 +7,8 @@ from functools import cached_property
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from skhpo._evaluation.arguments import arguments_for
 from skhpo._evaluation.jobs import Outcome, Problem, Split
 from skhpo._evaluation.planning import Fit, Member
@@ -121,7 +123,11 @@ class FitRun:
         return Stage(self._raw(self.split.train), tuple(map(self._raw, scored)), ())
 
     def _raw(self, rows: Any) -> Any:
-        return split_rows(self._first_step, self.bench.X, None, rows, self.split.train)[0]
+        X = self.bench.X
+        shape: tuple[int, ...] = getattr(X, "shape", ())
+        if len(shape) == 2 and shape[0] == shape[1]:  # perhaps a kernel, to be cut on both axes
+            return split_rows(self.fit.steps[0].build(), X, None, rows, self.split.train)[0]
+        return _take(X, rows)
 
     def _advance(self, stage: Stage, position: int) -> Stage:
         start = perf_counter()
@@ -185,9 +191,12 @@ class FitRun:
             fitted = dict(zip(paths, (*stage.steps, model), strict=True))
             model = with_steps(Step((), self.problem.estimator, member.params).build(), fitted)
         for position, rows in enumerate(self.scored_rows):
-            X = stage.X_scored[position] if self.scores_stage else self._raw(rows)
+            if self.scores_stage:
+                X, y = stage.X_scored[position], self._y_scored[position]
+            else:  # anew for each model, since the user's scorer may change them
+                X, y = self._raw(rows), self._y(rows)
             arguments = arguments_for(self.problem.score_params, self.problem.n_rows, rows)
-            scores = score(outcome, self.problem, model, X, self._y(rows), arguments)
+            scores = score(outcome, self.problem, model, X, y, arguments)
             if position == 0:
                 outcome.test, outcome.score_time = scores, perf_counter() - start
             else:
@@ -195,14 +204,14 @@ class FitRun:
 
     def _build(self, step: Step) -> Any:
         estimator = step.build()
-        split = self.split
-        set_seeds(estimator, split.seed, override=split.overrides_seeds, prefix=step.prefix)
+        split, params = self.split, estimator.get_params()
+        set_seeds(estimator, params, split.seed, override=split.overrides_seeds, prefix=step.prefix)
         if self.bench.n_threads is not None:
-            cap_booster_threads(estimator, self.bench.n_threads)
+            cap_booster_threads((estimator, *params.values()), self.bench.n_threads)
         return estimator
 
     def _y(self, rows: Any) -> Any:
-        return None if self.problem.y is None else take_rows(self.problem.y, rows)
+        return None if self.problem.y is None else _take(self.problem.y, rows)
 
     def _routed(self, step: Step) -> Mapping[str, dict[str, Any]]:
         problem = self.problem
@@ -213,13 +222,14 @@ class FitRun:
         return route_arguments(whole, arguments, step.path, final=step is self.fit.steps[-1])
 
     @cached_property
+    def _y_scored(self) -> list[Any]:
+        return [self._y(rows) for rows in self.scored_rows]
+
+    @cached_property
     def _whole(self) -> Any:
         return Step((), self.problem.estimator, self.fit.members[0].params).build()
 
-    @cached_property
-    def _first_step(self) -> Any:
-        """Its tags say whether `X` is a kernel, which is cut on both axes."""
-        first = self.fit.steps[0]
-        shape = getattr(self.bench.X, "shape", ())
-        is_square = len(shape) == 2 and shape[0] == shape[1]
-        return first.build() if is_square else first.template
+
+def _take(data: Any, rows: Any) -> Any:
+    # Finding out what kind of container it has takes scikit-learn longer than many a small fit.
+    return data[rows] if type(data) is np.ndarray else take_rows(data, rows)

@@ -96,7 +96,8 @@ class Planner:
                 prefixes.append(self._number((prefixes[-1], step.key())))
             self._rows_with_prefix.update(prefixes)
             growth = find_growth(steps[-1], self._final_arguments(steps[-1]), self.continuation)
-            model = self._number((prefixes[-1], steps[-1].key(growth and growth.family.size), 0))
+            final = steps[-1].key(without=growth.family.size if growth else None)
+            model = self._number(("model", prefixes[-1], final))
             self._recipes[row] = Recipe(steps, tuple(prefixes[1:]), model, growth)
         return self._recipes[row]
 

@@ -19,14 +19,16 @@ def is_unseeded_splitter(value: Any) -> bool:
     )
 
 
-def set_seeds(estimator: Any, seed: int, *, override: bool = False, prefix: str = "") -> None:
-    """Seed each `random_state` that is None, or with `override` every one, in place.
+def set_seeds(
+    estimator: Any, params: dict[str, Any], seed: int, *, override: bool = False, prefix: str = ""
+) -> None:
+    """Seed each `random_state` among `params` that is None, or with `override` every one.
 
     A seed follows from the parameter's full name (`prefix` leads to `estimator`), so that two
     like members of an ensemble do not become copies of each other.
     """
     seeds = {}
-    for name, value in estimator.get_params().items():
+    for name, value in params.items():
         if _is_seed(name) and (override or value is None):
             seeds[name] = _seed_for(prefix + name, seed)
         elif is_unseeded_splitter(value):

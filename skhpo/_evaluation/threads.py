@@ -1,6 +1,6 @@
 """Keep native thread pools from fighting over the cores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from threading import Lock
 from typing import Any
@@ -35,12 +35,13 @@ def _apply_lowest_limit() -> None:
         _limiters.pop().restore_original_limits()
 
 
-def cap_booster_threads(estimator: Any, n_threads: int) -> None:
+def cap_booster_threads(parts: Iterable[Any], n_threads: int) -> None:
     """Set `n_jobs` on each booster that has none, which would otherwise take every core."""
-    for part in (estimator, *estimator.get_params().values()):
+    for part in parts:
         if _is_booster(part) and part.n_jobs is None:
             part.set_params(n_jobs=n_threads)
 
 
 def _is_booster(value: Any) -> bool:
-    return any(base.__name__ in ("LGBMModel", "XGBModel") for base in type(value).__mro__)
+    bases = type(value).__mro__ if hasattr(value, "n_jobs") else ()
+    return any(base.__name__ in ("LGBMModel", "XGBModel") for base in bases)

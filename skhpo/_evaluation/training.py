@@ -38,7 +38,7 @@ def refit(planner: Planner, X: Any, request: Request, seed: int | None) -> Any:
     problem = planner.problem
     whole = Step((), problem.estimator, request.params).build()
     if seed is not None:
-        set_seeds(whole, seed)
+        set_seeds(whole, whole.get_params(), seed)
     arguments = arguments_for(problem.fit_params, problem.n_rows, None)
     waypoints = planner.waypoints(request)
     steps, _, _, growth = planner.recipe(request)

@@ -62,7 +62,7 @@ def _fault(name: str, prefix: str, owner: Any, known: dict[int, dict[str, Any]])
     if own_name in params:
         return None
     path, _, leaf = own_name.rpartition("__")
-    holder = params.get(path) if path else owner
+    holder: Any = params.get(path) if path else owner
     if hasattr(holder, "get_params") and _takes_any_keyword(holder):
         if near := get_close_matches(leaf, holder.get_params(), 1, SLIP_SIMILARITY):
             warnings.warn(

@@ -49,7 +49,7 @@ class Results:
                 found = [getattr(outcome, side) for outcome in self._outcomes]
                 scores = self._matrix([each.get(metric, error_score) for each in found])
                 sound = np.isfinite(self._matrix([each.get(metric, np.nan) for each in found]))
-                failed = (self._done & ~sound).any(axis=1)
+                failed = np.asarray((self._done & ~sound).any(axis=1))
                 results |= self._score_columns(f"{side}_{metrics.column(metric)}", scores, failed)
         results["status"] = np.select(
             [self._failed, self._complete], ["failed", "complete"], "partial"
@@ -68,7 +68,7 @@ class Results:
         return matrix[self.rows]
 
     def _score_columns(self, key: str, scores: Floats, failed: NDArray[np.bool_]) -> dict[str, Any]:
-        columns = {f"split{split}_{key}": scores[:, split] for split in range(scores.shape[1])}
+        columns: dict[str, Any] = {f"split{i}_{key}": column for i, column in enumerate(scores.T)}
         whole = self._done.all(axis=1)
         with np.errstate(invalid="ignore"):  # infinite scores
             means = np.where(self._done, scores, 0).sum(axis=1) / self._done.sum(axis=1)

@@ -1,5 +1,6 @@
 """The score table: all that a strategy knows about a search."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
@@ -49,7 +50,7 @@ class ScoreTable:
     def record(self, job: Job, score: float) -> None:
         self.n_evaluations += 1
         self._done[job] = True
-        if np.isfinite(score):
+        if math.isfinite(score):
             self._scores[job] = score
         else:
             self._failed[job.row] = True

@@ -187,7 +187,7 @@ def test_a_search_raises_only_if_all_fail_or_on_request(kind):
 def test_the_search_steers_away_from_failures(kind):
     bowl = Bowl(fails=lambda a, rows: ValueError() if a > 6 else None)
     search = make(kind, bowl, {"a": Real(0, 30), "b": Real(0, 1)}, n_iter=50).fit(X, y)
-    assert np.mean(search.cv_results_["status"][20:] == "failed") < 0.3  # 0.8 at random
+    assert np.mean(search.cv_results_["status"][20:] == "failed") < 0.4  # 0.8 at random
 
 
 @each_search

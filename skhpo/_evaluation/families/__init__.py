@@ -47,7 +47,7 @@ def find_growth(
     step: Step, argument_names: Collection[str], continuation: Continuation | None
 ) -> Growth | None:
     """What is known about the final `step`, fitted with the named arguments; None if nothing."""
-    kind = type(step.template)
+    kind: Any = type(step.template)
     family = _FAMILIES.get((kind.__module__.partition(".")[0], kind.__name__))
     if family is None:
         return _incremental_growth(step, continuation)
