@@ -1,0 +1,134 @@
+"""The distinct times of a data set in order, and each row's place among them."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skhpo._split.calendar import Calendar
+from skhpo._split.lengths import Duration, Length
+from skhpo._split.times import Times
+
+Rows = NDArray[np.intp]
+Ranks = NDArray[np.signedinteger[Any]]
+
+_MAX_TABLE_SIZE = 2**22
+
+
+class TimeAxis:
+    """The time axis of `n_rows` rows; with `row_times=None`, row order stands for time.
+
+    A *rank* is a position on the axis: 0 for the earliest time, `n_times - 1` for the latest.
+    """
+
+    def __init__(self, n_rows: int, row_times: Times | None) -> None:
+        self.n_rows = self.n_times = n_rows
+        self.row_times = row_times
+        self._is_sorted = True
+        if row_times is not None:
+            keys = _sort_keys(row_times.values)
+            self._is_sorted = not (keys[1:] < keys[:-1]).any()
+            ordered = keys if self._is_sorted else np.sort(keys)
+            changes = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+            self._first_rows = np.concatenate([[0], changes, [n_rows]])
+            self._distinct_keys = ordered[self._first_rows[:-1]]
+            self.n_times = len(self._distinct_keys)
+
+    @cached_property
+    def times(self) -> NDArray[Any]:
+        """The distinct times in order, shape (n_times,)."""
+        if self.row_times is None:
+            return self._all_rows
+        return in_working_unit(self._distinct_keys.view(self.row_times.values.dtype))
+
+    @cached_property
+    def ranks(self) -> Ranks:
+        """The rank of each row's time, shape (n_rows,)."""
+        if self.row_times is None:
+            return self._all_rows
+        ranks = self.compact(np.arange(self.n_times))
+        if self._is_sorted:
+            return np.repeat(ranks, np.diff(self._first_rows))
+        return _look_up(_sort_keys(self.row_times.values), self._distinct_keys, ranks)
+
+    def compact(self, ranks: Ranks) -> Ranks:
+        """In the narrowest type that holds them: comparing ranks is limited by memory speed."""
+        return ranks.astype(np.min_scalar_type(-self.n_times - 1))
+
+    def rows_between(self, start: int, stop: int) -> Rows:
+        """The positions, in order, of the rows with `start <= rank < stop`."""
+        if self.row_times is None:
+            return self._all_rows[start:stop]
+        if self._is_sorted:
+            return self._all_rows[self._first_rows[start] : self._first_rows[stop]]
+        before_stop = self.ranks < stop
+        return np.flatnonzero(before_stop & (self.ranks >= start) if start else before_stop)
+
+    def last_rank_by(self, instants: NDArray[Any]) -> Rows:
+        """The rank of the last time at or before each instant; -1 where there is none."""
+        return np.searchsorted(self.times, instants, side="right") - 1
+
+    def after(self, instants: NDArray[Any], length: Length) -> NDArray[Any]:
+        """The instants `length` later. A count stops at the last time of the axis."""
+        if isinstance(length, Duration):
+            return self._calendar.add(instants, length)
+        if length == 0:
+            return instants
+        ranks = self.last_rank_by(instants) + min(length, self.n_times)
+        return self.times[np.minimum(ranks, self.n_times - 1)]
+
+    def window_start(self, last: int, duration: Duration, n: int = 1) -> int:
+        """The first rank in a window of `n` durations that ends with the rank `last`."""
+        before = self._calendar.subtract(self.times[last : last + 1], duration, n)
+        return int(self.last_rank_by(before)[0]) + 1
+
+    def describe(self, rank: int) -> str:
+        """A time as messages show it."""
+        time = self.times[rank : rank + 1]
+        if self.row_times is None:
+            return f"row {rank}"
+        if self.row_times.kind == "numbers":
+            return str(time[0])
+        if self.row_times.kind == "elapsed times":
+            return str((time[0] - np.datetime64(0, "D")).astype("m8[us]").item())
+        return str(np.datetime_as_string(self._calendar.to_local(time)[0], unit="auto"))
+
+    @cached_property
+    def _all_rows(self) -> Rows:
+        return np.arange(self.n_rows)
+
+    @cached_property
+    def _calendar(self) -> Calendar:
+        assert self.row_times is not None
+        return Calendar(self.times, self.row_times.utc_offsets)
+
+
+def in_working_unit(times: NDArray[Any]) -> NDArray[Any]:
+    """Dates in microseconds, or in nanoseconds where they need them; numbers as they are."""
+    if times.dtype.kind != "M":
+        return times
+    rounded = times.astype("M8[us]")
+    is_exact = np.can_cast(times.dtype, rounded.dtype) or (rounded == times).all()
+    return rounded if is_exact else times.astype("M8[ns]")
+
+
+def _sort_keys(values: NDArray[Any]) -> NDArray[Any]:
+    """NumPy sorts and compares integers several times faster than dates."""
+    return values.view(np.int64) if values.dtype.kind == "M" else values
+
+
+def _look_up(keys: NDArray[Any], distinct: NDArray[Any], ranks: Ranks) -> Ranks:
+    """The rank of each key among at least two sorted `distinct` ones."""
+    if keys.dtype.kind == "i" and int(distinct[-1]) - int(distinct[0]) < 2**63:
+        # Cells no wider than the smallest step hold one time each, so a table replaces a search.
+        offsets = np.subtract(distinct, distinct[0], dtype=np.int64)
+        shift = int(np.diff(offsets).min()).bit_length() - 1
+        size = (int(offsets[-1]) >> shift) + 1
+        if size <= max(_MAX_TABLE_SIZE, len(keys)):
+            table = np.zeros(size, dtype=ranks.dtype)
+            table[offsets >> shift] = ranks
+            cells = np.subtract(keys, distinct[0], dtype=np.int64)
+            cells >>= shift
+            return table.take(cells)
+    return np.asarray(ranks[np.searchsorted(distinct, keys)])
