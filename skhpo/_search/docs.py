@@ -42,7 +42,8 @@ ATTRIBUTES = """
 cv_results_ : dict of arrays
     The keys of `GridSearchCV`, with `status` ("complete", "partial" or "failed") and
     `n_splits_evaluated`. A split that was not run is NaN, and a partial row's mean is its
-    estimate for all splits.
+    estimate for all splits. `n_evaluations_so_far` counts the evaluations (one candidate on one
+    split) that the search had asked for, up to and including the row's last.
 best_estimator_ : estimator
     The winner, fitted on all rows. Absent if `refit=False`.
 best_score_ : float

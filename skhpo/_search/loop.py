@@ -34,6 +34,8 @@ class Loop:
             self.progress.start_round(jobs)
             requests = [plan.request(table, job) for job in jobs]
             evaluator.run(requests, self._record, Deadline() if closing else self._deadline)
+            # Keep the outcomes in the order of asking, which no worker's timing can change.
+            self.outcomes |= {job: self.outcomes.pop(job) for job in jobs if job in self.outcomes}
 
     def _record(self, job: Job, outcome: Outcome) -> None:
         self.table.record(job, self.metrics.table_score(outcome))

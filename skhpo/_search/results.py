@@ -55,6 +55,8 @@ class Results:
             [self._failed, self._complete], ["failed", "complete"], "partial"
         ).astype(object)
         results["n_splits_evaluated"] = self._done.sum(axis=1)
+        turns = self._matrix(range(1, len(self._outcomes) + 1))
+        results["n_evaluations_so_far"] = turns.max(axis=1, where=self._done, initial=0).astype(int)
         labels = [self.table.labels[row] for row in self.rows]
         for name in labels[0] if labels else ():
             results[name] = np.array([each[name] for each in labels])
