@@ -82,7 +82,7 @@ class Dispatcher:
                     wanted.setdefault(fit.nodes[depth - 1], ([fit], depth))
             if not wanted:
                 return
-            n_affordable = self._room // (self._stage_bytes or size_in_bytes(self.bench.X))
+            n_affordable = self._room // (self._stage_bytes or size_in_bytes(self.bench.X) or 1)
             if self._stage_bytes is None:  # a guess, which must not commit many workers' time
                 n_affordable = min(n_affordable, 4 * self.workers.count)
             nodes = list(wanted)[:n_affordable]

@@ -13,7 +13,7 @@ from skhpo._evaluation.arguments import arguments_for
 from skhpo._evaluation.jobs import Outcome, Problem, Split
 from skhpo._evaluation.planning import Fit, Member
 from skhpo._evaluation.scoring import note_error, score
-from skhpo._evaluation.seeding import set_seeds
+from skhpo._evaluation.seeding import global_seed, set_seeds
 from skhpo._evaluation.stages import Stage, StageCache
 from skhpo._evaluation.steps import Step, fit_transform, route_arguments, with_steps
 from skhpo._evaluation.threads import cap_booster_threads
@@ -95,7 +95,8 @@ class FitRun:
             self.bench.cache.release(self.fit)
         members = self.fit.members
         while members:
-            members = self._answer(stage, members)
+            with global_seed(self.split.seed, self.fit.steps[-1].prefix):
+                members = self._answer(stage, members)
         return self.result
 
     def stage(self, depth: int, *, shared: bool = True) -> Stage:
@@ -104,11 +105,12 @@ class FitRun:
         done = cache.depth(fit) if shared else 0
         stage = cache.stages[fit.nodes[done - 1]].private() if done else self._raw_stage()
         for position in range(done, depth):
-            stage = self._advance(stage, position)
+            with global_seed(self.split.seed, fit.steps[position].prefix):
+                stage = self._advance(stage, position)
             node = fit.nodes[position]
             wanted = node in fit.lasting or cache.branches_at(fit, position + 1)
-            if shared and wanted and cache.put(node, stage):
-                stage = stage.private()
+            if shared and wanted:
+                stage = cache.keep_original(node, stage)
         return stage
 
     def _stage_for_final_step(self) -> Stage:

@@ -2,6 +2,7 @@
 
 import pickle
 from io import BytesIO
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,15 @@ class Packed:
             return np.asarray(array).__reduce__()
         self.arrays.append(array)
         return _array_number, (len(self.arrays) - 1,)
+
+
+def can_travel(value: Any) -> bool:
+    """Whether `value` can be pickled, found without holding the pickle."""
+    try:
+        get_loky_pickler()(SimpleNamespace(write=id)).dump(value)
+    except Exception:
+        return False
+    return True
 
 
 def _array_number(number: int) -> Any:

@@ -1,9 +1,17 @@
 """Give every candidate the same learner seeds."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
 from typing import Any
 from zlib import crc32
 
+import numpy as np
+
 SEED_LIMIT = 2**31 - 1  # LightGBM takes no more
+
+_lock = Lock()
+_saved_states: list[Any] = []
 
 
 def seed_names(estimator: Any) -> list[str]:
@@ -35,6 +43,23 @@ def set_seeds(
             value.random_state = _seed_for(prefix + name, seed)
     if seeds:
         estimator.set_params(**seeds)
+
+
+@contextmanager
+def global_seed(seed: int, prefix: str = "") -> Iterator[None]:
+    """Seed NumPy's global generator, and restore it when the last thread is done with it.
+
+    Some steps have no parameter for their seed, such as `SelectKBest(mutual_info_classif)`.
+    """
+    with _lock:
+        _saved_states.append(None if _saved_states else np.random.get_state())  # noqa: NPY002
+        np.random.seed(_seed_for(prefix, seed))  # noqa: NPY002
+    try:
+        yield
+    finally:
+        with _lock:
+            if (state := _saved_states.pop()) is not None:
+                np.random.set_state(state)  # noqa: NPY002
 
 
 def _is_seed(name: str) -> bool:

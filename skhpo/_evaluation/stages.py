@@ -87,15 +87,22 @@ class StageCache:
         deeper = self._waiting[fit.nodes[depth]] if depth < len(fit.nodes) else 1
         return self._waiting[fit.nodes[depth - 1]] > deeper
 
-    def put(self, node: int, stage: Stage) -> bool:
-        """Keep the stage if there is room, and say whether there was."""
+    def put(self, node: int, stage: Stage) -> None:
+        """Keep the stage if there is room."""
         size = size_in_bytes(stage)
-        if node in self.stages or self.n_bytes + size > self.limit:
-            return False
-        self.stages[node] = stage
-        self.sizes[node] = size
-        self.n_bytes += size
-        return True
+        if node not in self.stages and self.n_bytes + size <= self.limit:
+            self.stages[node] = stage
+            self.sizes[node] = size
+            self.n_bytes += size
+
+    def keep_original(self, node: int, stage: Stage) -> Stage:
+        """Put the stage here, if it can be shared, and return one that the caller may overwrite."""
+        self.put(node, stage)
+        try:
+            return stage.private() if node in self.stages else stage
+        except Exception:  # such as a generator of documents, which can be read only once
+            self._drop(node)
+            return stage
 
     def release(self, fit: Fit) -> None:
         """Note that `fit` needs no more stages, and drop those that nobody needs."""
@@ -103,5 +110,8 @@ class StageCache:
             self._waiting[node] -= 1
             unwanted = node not in fit.lasting or self.crowded
             if not self._waiting[node] and node in self.sizes and unwanted:
-                del self.stages[node]
-                self.n_bytes -= self.sizes.pop(node)
+                self._drop(node)
+
+    def _drop(self, node: int) -> None:
+        del self.stages[node]
+        self.n_bytes -= self.sizes.pop(node)

@@ -7,6 +7,7 @@ from typing import Any
 
 from skhpo._evaluation.fitting import Bench, Report
 from skhpo._evaluation.jobs import Problem, Split
+from skhpo._evaluation.packing import can_travel
 from skhpo._evaluation.planning import Fit
 from skhpo._evaluation.stages import Stage, StageCache, size_in_bytes
 from skhpo._sklearn import openmp_threads, threadpool_controller
@@ -52,7 +53,7 @@ def _prepare(task: Task, bench: Bench) -> TaskResult:
     fit = task.fits[0]
     stage, report = bench.prepare(fit, task.prepare_depth)
     result = TaskResult(task.number, {0: report}, stage_bytes=size_in_bytes(stage))
-    if stage is not None and result.stage_bytes <= task.room:
+    if stage is not None and result.stage_bytes <= task.room and can_travel(stage):
         result.stages[fit.nodes[task.prepare_depth - 1]] = stage
     return result
 
@@ -65,6 +66,9 @@ def _fit(task: Task, bench: Bench) -> TaskResult:
     start, prefix_seconds = perf_counter(), 0.0
     for fit, report in bench.run(task.fits):
         result.reports[positions[fit]] = report
+        # Any learner may be resumed inexactly; one that cannot come back is trained anew.
+        if fit.growth and not fit.growth.exact and not can_travel(report.checkpoint):
+            report.checkpoint = None
         prefix_seconds += sum(map(sum, report.step_times.values()))
         fit_seconds = perf_counter() - start - prefix_seconds
         result.fit_seconds = fit_seconds / len(result.reports)
@@ -74,6 +78,6 @@ def _fit(task: Task, bench: Bench) -> TaskResult:
             break
     lasting = frozenset().union(*(fit.lasting for fit in task.fits))
     for node, size in bench.cache.sizes.items():
-        if node in lasting and size <= task.room:
+        if node in lasting and size <= task.room and can_travel(bench.cache.stages[node]):
             result.stages[node] = bench.cache.stages[node]
     return result

@@ -1,6 +1,7 @@
 """What the four searches have in common: options, the course of `fit`, and the refit."""
 
 from abc import abstractmethod
+from contextlib import nullcontext
 from copy import deepcopy
 from numbers import Real
 from os import PathLike
@@ -16,7 +17,7 @@ from skhpo._evaluation.evaluator import Evaluator
 from skhpo._evaluation.jobs import Problem
 from skhpo._evaluation.journal import Journal, open_journal
 from skhpo._evaluation.planning import Planner
-from skhpo._evaluation.seeding import SEED_LIMIT
+from skhpo._evaluation.seeding import SEED_LIMIT, global_seed
 from skhpo._evaluation.training import refit
 from skhpo._evaluation.workers import open_workers
 from skhpo._search.failures import report_failures
@@ -187,7 +188,7 @@ class FoldSearchCV(BaseSearchCV):
         request = loop.plan.request(loop.table, winner)
         repeatable = self.random_state is not None or self.journal is not None
         seed = request.split.seed if repeatable else None
-        with loop.progress.refitting():
+        with loop.progress.refitting(), nullcontext() if seed is None else global_seed(seed):
             start = perf_counter()
             self.best_estimator_ = refit(planner, setting.X, request, seed)
             self.refit_time_ = perf_counter() - start

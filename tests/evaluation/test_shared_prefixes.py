@@ -20,6 +20,7 @@ from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
@@ -27,6 +28,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import (
     Binarizer,
+    FunctionTransformer,
     MaxAbsScaler,
     OneHotEncoder,
     StandardScaler,
@@ -198,6 +200,14 @@ def test_a_step_that_refuses_the_test_rows_still_has_a_train_score():
     pipeline = make_pipeline(OneHotEncoder(), LogisticRegression())
     grid = {"onehotencoder__handle_unknown": ["error", "ignore"], "logisticregression__C": [1, 2]}
     assert_like_grid_search(pipeline, grid, X, y, return_train_score=True)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_step_that_gives_a_generator(n_jobs):
+    words = FunctionTransformer(lambda rows: (f"w{row[0]:.0f} v{row[1]:.0f}" for row in rows))
+    pipeline = make_pipeline(words, CountVectorizer(), LogisticRegression())
+    grid = {"countvectorizer__binary": [True, False], "logisticregression__C": [0.1, 9.0]}
+    assert_like_grid_search(pipeline, grid, abs(X), y, n_jobs=n_jobs, scoring="neg_log_loss")
 
 
 def test_a_pipeline_with_a_resampler():

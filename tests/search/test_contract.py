@@ -14,13 +14,14 @@ from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_classification
 from sklearn.ensemble import ExtraTreesRegressor, VotingRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score, cross_validate
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
-from sklearn.utils import estimator_html_repr
+from sklearn.utils import check_random_state, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from skhpo import BlockedGridSearchCV, GPBayesSearchCV
@@ -45,6 +46,16 @@ def test_the_seed_decides_the_result(kind):
         assert_same_results(search.cv_results_, alone.cv_results_)
         assert search.n_fits_ == alone.n_fits_
         np.testing.assert_array_equal(search.predict_proba(X), alone.predict_proba(X))
+
+
+def test_a_step_without_a_seed_parameter_is_repeatable_too():
+    pipeline = make_pipeline(SelectKBest(mutual_info_classif, k=2), LogisticRegression())
+    search = BlockedGridSearchCV(pipeline, {"selectkbest__k": [2, 3]}, cv=2, random_state=0)
+    state = pickle.dumps(check_random_state(None))
+    first, second = (clone(search).set_params(n_jobs=n).fit(X.round(), y) for n in (1, 2))
+    assert_same_results(first.cv_results_, second.cv_results_)
+    assert list(first.best_estimator_[0].scores_) == list(second.best_estimator_[0].scores_)
+    assert pickle.dumps(check_random_state(None)) == state
 
 
 def test_a_backend_that_returns_only_lists():
