@@ -83,15 +83,21 @@ class TimeAxis:
         before = self._calendar.subtract(self.times[last : last + 1], duration, n)
         return int(self.last_rank_by(before)[0]) + 1
 
+    def times_as_given(self, ranks: Rows | slice) -> NDArray[Any]:
+        """The times at `ranks`, with elapsed times as durations again."""
+        is_elapsed = self.row_times is not None and self.row_times.kind == "elapsed times"
+        times: NDArray[Any] = self.times[ranks]
+        return times - np.datetime64(0, "D") if is_elapsed else times
+
     def describe(self, rank: int) -> str:
         """A time as messages show it."""
-        time = self.times[rank : rank + 1]
+        time = self.times_as_given(slice(rank, rank + 1))
         if self.row_times is None:
             return f"row {rank}"
         if self.row_times.kind == "numbers":
             return str(time[0])
         if self.row_times.kind == "elapsed times":
-            return str((time[0] - np.datetime64(0, "D")).astype("m8[us]").item())
+            return str(time[0].astype("m8[us]").item())
         return str(np.datetime_as_string(self._calendar.to_local(time)[0], unit="auto"))
 
     @cached_property
@@ -130,5 +136,5 @@ def _look_up(keys: NDArray[Any], distinct: NDArray[Any], ranks: Ranks) -> Ranks:
             table[offsets >> shift] = ranks
             cells = np.subtract(keys, distinct[0], dtype=np.int64)
             cells >>= shift
-            return table.take(cells)
+            return np.asarray(table.take(cells))
     return np.asarray(ranks[np.searchsorted(distinct, keys)])

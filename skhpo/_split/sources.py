@@ -81,7 +81,10 @@ def _doubts_about_row_order(end_time: Any, X: Any, y: Any, groups: Any) -> Itera
         yield "groups was passed. Set time='groups' if it holds the times"
     for name, values in _columns_that_may_be_times(X):
         if holds_dates(values):
-            yield f"X has the datetime column {name!r}. Set time={name!r} to use it"
+            yield (
+                f"X has the datetime column {name!r}. Set time={name!r} to use it (it stays among "
+                "the features; as the index of X it would not)"
+            )
         if _is_named_as_time(name) and _goes_back(values):
             yield f"X is not sorted by its column {name!r}. Set time={name!r} to use it"
     levels = _level_names(X)

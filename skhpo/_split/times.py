@@ -162,7 +162,7 @@ def _moment(item: Any, source: str, period_ends: bool) -> tuple[np.datetime64, t
     elif _is_period(item):
         item = item.end_time if period_ends else item.start_time
     if isinstance(item, datetime):
-        local = np.datetime64(item.replace(tzinfo=None), "us")
+        local: np.datetime64 = np.datetime64(item.replace(tzinfo=None), "us")
         if nanosecond := getattr(item, "nanosecond", 0):
             local += np.timedelta64(int(nanosecond), "ns")
         return local, item.utcoffset()
