@@ -1,0 +1,156 @@
+"""The best score so far, against the number of fits."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skhpo._inference.parameters import Floats
+from skhpo._inference.trials import Trials, outlier_floor
+from skhpo._plot.base import Display
+from skhpo._plot.marks import limit_scores, mark_scores
+from skhpo._plot.text import add_legend, add_legend_above, label_axes, numbered
+
+DASHES = "-", "--", "-.", ":"
+
+
+class Course(NamedTuple):
+    """One search's rows, in the order of their last fits."""
+
+    n_fits: NDArray[Any]
+    scores: Floats
+    kinds: NDArray[Any]
+
+    @property
+    def best_scores(self) -> Floats:
+        """NaN until the first row is complete."""
+        return np.fmax.accumulate(np.where(self.kinds == "complete", self.scores, np.nan))
+
+
+class ConvergenceDisplay(Display):
+    """The best score against the number of fits, for one search or several.
+
+    A candidate counts from the fit that completed it, and only with all splits and the full
+    resource. A fit here is one candidate on one split, even if it was a cheap one on a low rung,
+    or a larger model or the journal answered it. Create the display with :meth:`from_search`.
+
+    Attributes
+    ----------
+    lines_ : dict
+        Each search's curve, by its name.
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from skhpo import ConvergenceDisplay, Real, TPESearchCV
+    >>> search = TPESearchCV(Ridge(), {"alpha": Real(1e-4, 10, log=True)}, n_iter=8, cv=3)
+    >>> display = ConvergenceDisplay.from_search(search.fit(*load_diabetes(return_X_y=True)))
+    >>> bool(display.lines_["TPESearchCV"].get_ydata()[-1] == search.best_score_)
+    True
+    """
+
+    def __init__(
+        self,
+        courses: Mapping[str, Course],
+        *,
+        score_name: str,
+        show_candidates: bool,
+        min_score: float | None,
+    ) -> None:
+        self.courses, self.score_name = courses, score_name
+        self.show_candidates, self.min_score = show_candidates, min_score
+
+    @classmethod
+    def from_search(
+        cls,
+        search: Any,
+        *,
+        name: str | None = None,
+        metric: str | None = None,
+        show_candidates: bool | None = None,
+        min_score: float | None = None,
+        ax: Any = None,
+    ) -> Self:
+        """Draw the course of fitted searches.
+
+        Parameters
+        ----------
+        search : fitted search, or a list of them, or a dict of them by name
+            Those of scikit-learn work too.
+        name : str, default=None
+            What to call a single search. By default, the name of its class.
+        metric : str, default=None
+            One of several metrics. By default, the one that was optimised.
+        show_candidates : bool, default=None
+            Mark each row at its last fit. By default, only for a single search.
+        min_score : float, default=None
+            The lowest score on the axis. By default it closes in on the good ones.
+        ax : matplotlib Axes, default=None
+            Where to draw. It may hold another search's curve already.
+
+        Returns
+        -------
+        display : ConvergenceDisplay
+        """
+        trials = {key: Trials(each, metric) for key, each in _by_name(search, name).items()}
+        return cls(
+            {key: _course(each) for key, each in trials.items()},
+            score_name=" / ".join(dict.fromkeys(each.score_name for each in trials.values())),
+            show_candidates=len(trials) == 1 if show_candidates is None else show_candidates,
+            min_score=min_score,
+        ).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        floor = self.min_score
+        if floor is None:
+            earlier = [line.get_ydata()[-1] for line in ax.lines if len(line.get_ydata())]
+            floor = min([*map(self._floor, self.courses.values()), *earlier])
+        self.lines_, marks = {}, {}
+        for name, course in self.courses.items():
+            # Searches often end on the same score, where colour alone would hide all but one.
+            dashes = DASHES[len(ax.lines) % len(DASHES)]
+            (line,) = ax.step(course.n_fits, course.best_scores, f"{dashes}|", where="post")
+            line.set(linewidth=2, markevery=[-1], markersize=10, markeredgewidth=2)
+            self.lines_[name] = line
+            if self.show_candidates:
+                marks |= mark_scores(ax, *course, floor, line.get_color())
+        limit_scores(ax, floor)
+        ax.set_xlim(0, 1.03 * ax.dataLim.x1)
+        ax.locator_params(axis="x", integer=True)
+        if marks:
+            label_axes(ax, x="fits", y=f"{self.score_name} (line: best so far)")
+            add_legend_above(ax, self.lines_ | marks, n_columns=3)
+        else:
+            label_axes(ax, x="fits", y=f"best {self.score_name} so far")
+            add_legend(ax, self.lines_, loc="lower right")
+
+    def _floor(self, course: Course) -> float:
+        full = (course.kinds == "complete") | (course.kinds == "partial")
+        if self.show_candidates and full.any():
+            return outlier_floor(course.scores[full], quantile=0.4)
+        best = course.best_scores
+        return outlier_floor(best, quantile=0.2) if np.isfinite(best).any() else -np.inf
+
+
+def _by_name(search: Any, name: str | None) -> dict[str, Any]:
+    if not isinstance(search, Mapping | Sequence):
+        return {type(search).__name__ if name is None else str(name): search}
+    if name is not None or not search:
+        raise ValueError(
+            "Give one search with its name=, or several as {'name': search}; got "
+            f"{len(search)} searches and name={name!r}."
+        )
+    if isinstance(search, Mapping):
+        return {str(key): each for key, each in search.items()}
+    return dict(zip(numbered([type(each).__name__ for each in search]), search, strict=True))
+
+
+def _course(trials: Trials) -> Course:
+    # scikit-learn's searches finish one row before they start the next.
+    n_fits = trials.results.get("n_evaluations_so_far", trials.n_splits_evaluated.cumsum())
+    order = np.argsort(n_fits)
+    return Course(n_fits[order], trials.scores[order], trials.kinds[order])

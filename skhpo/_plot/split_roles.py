@@ -1,0 +1,69 @@
+"""What each split does with each row, along the time axis of the data."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skhpo._inference.parameters import Floats
+from skhpo._sklearn import count_rows
+from skhpo._split import as_purged, is_time_ordered
+
+ROLES = "train", "purged", "test", "unused"
+TRAIN, PURGED, TEST, UNUSED = range(len(ROLES))
+# Beyond this many spans in one split, neighbours are pooled: no screen could tell them apart.
+MAX_SPANS = 1000
+
+
+class Spans(NamedTuple):
+    """One split. Between neighbouring edges, each role has a constant share of the rows."""
+
+    edges: NDArray[Any]  # (n_spans + 1,)
+    shares: Floats  # (n_spans, n_roles)
+
+
+def split_roles(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[NDArray[np.int8]]:
+    """For each split, every row's index into `ROLES`."""
+    purged = as_purged(cv)
+    if purged and is_time_ordered(cv):
+        labels = purged.labels(X, y, groups)
+        ranks, reach = labels.axis.ranks, labels.reach(purged.lengths()["embargo"])
+    for train, test in cv.split(X, y, groups):
+        roles = np.full(count_rows(X), PURGED if purged else UNUSED, dtype=np.int8)
+        if is_time_ordered(cv):
+            # A forward split also leaves out the future, and what is older than its window.
+            first = ranks[test].min()
+            roles[(reach < first) | (ranks >= first)] = UNUSED
+        roles[train], roles[test] = TRAIN, TEST
+        yield roles
+
+
+class Timeline:
+    """The times that a splitter sees, or else the rows' positions."""
+
+    def __init__(self, cv: Any, X: Any, y: Any, groups: Any) -> None:
+        self.name, self.ranks = "row", np.arange(count_rows(X))
+        times: NDArray[Any] = self.ranks
+        axis = purged.labels(X, y, groups).axis if (purged := as_purged(cv)) else None
+        if axis and axis.row_times:
+            self.name, self.ranks, times = "time", axis.ranks.astype(np.intp), axis.times
+            if axis.row_times.kind == "elapsed times":
+                self.name, times = "days", (times - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+            elif axis.row_times.utc_offsets is not None:
+                self.name = "time (UTC)"
+        last_step = times[-1] - times[-2] if len(times) > 1 else 1
+        self.edges = np.append(times, times[-1] + last_step)
+
+    def spans(self, roles: NDArray[np.int8], rows: Any = slice(None)) -> Spans:
+        """Where the roles of these `rows` lie. Other rows have no share in any role."""
+        n_times, n_roles = len(self.edges) - 1, len(ROLES)
+        cells = self.ranks[rows] * n_roles + roles
+        counts = np.bincount(cells, minlength=n_times * n_roles).reshape(n_times, n_roles)
+        totals = np.bincount(self.ranks)
+        changes = (counts[1:] * totals[:-1, None] != counts[:-1] * totals[1:, None]).any(axis=1)
+        starts = np.append(0, np.flatnonzero(changes) + 1)
+        if len(starts) > MAX_SPANS:
+            starts = np.arange(0, n_times, -(-n_times // (MAX_SPANS // 4)))
+        shares = np.add.reduceat(counts, starts) / np.add.reduceat(totals, starts)[:, None]
+        return Spans(self.edges[np.append(starts, n_times)], shares)

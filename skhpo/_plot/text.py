@@ -1,0 +1,104 @@
+"""Labels and legends. Whatever a user named is shown as it is, never as mathematics."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from numbers import Integral
+from typing import Any
+
+from skhpo._space.identity import is_number
+
+LITERAL = {"parse_math": False, "usetex": False}
+MAX_LENGTH = 32
+# About this many characters fit side by side under a default figure.
+LINE_LENGTH = 64
+
+
+def describe(values: Sequence[Any]) -> list[str]:
+    """A short label for each value, with no two alike."""
+    brief = [_brief(value) for value in values]
+    counts = Counter(brief)
+    labels = [
+        _shorten(text if counts[text] == 1 else _in_full(value))
+        for value, text in zip(values, brief, strict=True)
+    ]
+    return numbered(labels)
+
+
+def numbered(labels: list[str]) -> list[str]:
+    """The labels, with a number on each that occurs more than once."""
+    labels, counts, seen = list(labels), Counter(labels), Counter[str]()
+    for index, label in enumerate(labels):
+        if counts[label] > 1:
+            seen[label] += 1
+            labels[index] = f"{label} #{seen[label]}"
+    return labels
+
+
+def _brief(value: Any) -> str:
+    if is_number(value) and not isinstance(value, Integral):
+        return number(float(f"{float(value):.3g}"))
+    if hasattr(value, "__name__"):
+        return str(value.__name__)
+    if hasattr(value, "get_params") or type(value).__repr__ is object.__repr__:
+        return type(value).__name__
+    return str(value)
+
+
+def _in_full(value: Any) -> str:
+    text = str(value) if is_number(value) else repr(value)
+    return _brief(value) if " at 0x" in text else text
+
+
+def _shorten(text: str) -> str:
+    """Cut out the middle: estimators of one class differ at the end."""
+    text = " ".join(text.split())
+    half = MAX_LENGTH // 2
+    return text if len(text) <= MAX_LENGTH else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def number(value: float, _position: Any = None) -> str:
+    """A tick's label."""
+    return f"{value:g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+
+
+def label_axes(ax: Any, *, x: str | None = None, y: str | None = None) -> None:
+    for axis, text in ((ax.xaxis, x), (ax.yaxis, y)):
+        if text is not None:
+            axis.set_label_text(text, **LITERAL)
+
+
+def label_ticks(axis: Any, positions: Any, labels: Sequence[str]) -> None:
+    """Slanted, where they would not fit side by side."""
+    lengths = [max(map(len, label.split("\n"))) for label in labels]
+    pitch = max((1 + (left + right) / 2 for left, right in pairwise(lengths)), default=0)
+    crowded = axis.axis_name == "x" and pitch * len(labels) > LINE_LENGTH
+    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    axis.set_ticks(positions, labels, **LITERAL, **slant)
+
+
+def add_legend(ax: Any, entries: Mapping[str, Any], **options: Any) -> None:
+    """Add artists, by their labels, to those that the legend has already."""
+    if old := ax.get_legend():
+        labels = [text.get_text() for text in old.get_texts()]
+        entries = dict(zip(labels, old.legend_handles, strict=True)) | dict(entries)
+    # The labels are set afterwards: matplotlib may drop one that starts with an underscore.
+    legend = ax.legend(entries.values(), [""] * len(entries), fontsize="small", **options)
+    for text, label in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=label, **LITERAL)
+
+
+def add_legend_above(ax: Any, entries: Mapping[str, Any], n_columns: int = 5) -> None:
+    """For a display that leaves no room inside."""
+    add_legend(
+        ax,
+        entries,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=n_columns,
+        frameon=False,
+        borderaxespad=0.1,
+        columnspacing=1.0,
+        handletextpad=0.4,
+        handlelength=1.4,
+    )
