@@ -117,7 +117,7 @@ def _regress(
             coefficients[kept] = scale * (whitener @ (scale * (design @ target)[kept]) @ whitener)
             determined[kept] = 1 - noise * np.square(whitener).sum(axis=0)
         variances = np.bincount(effects, coefficients**2 / shape)
-        variances /= np.maximum(np.bincount(effects, determined), 1e-12)
+        variances = variances / np.maximum(np.bincount(effects, determined), 1e-12)
         residuals = target - coefficients @ design
         noise = max(residuals @ residuals / (len(target) - determined.sum()), MIN_NOISE)
     return np.asarray(coefficients)

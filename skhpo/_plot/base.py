@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
+SHORT_LABEL = 7
+
 
 class Display(ABC):
     """Holds what there is to draw, so that it can be drawn again without the search."""
@@ -20,19 +22,33 @@ class Display(ABC):
         display : object
             This display, with `ax_` and `figure_` set.
         """
-        if ax is None:
-            try:
-                from matplotlib import pyplot
-            except ImportError as error:
-                raise ImportError(
-                    f"{type(self).__name__} needs matplotlib: run `pip install matplotlib`."
-                ) from error
-            width, height = pyplot.rcParams["figure.figsize"]
-            size = width, max(height, self._least_height())
-            _, ax = pyplot.subplots(figsize=size, layout="constrained")
-        self.ax_, self.figure_ = ax, ax.figure
-        self._draw(ax)
+        self.ax_ = self._new_axes() if ax is None else ax
+        self.figure_ = self.ax_.figure
+        self._draw(self.ax_)
+        # Measuring the labels takes longer than drawing them, so only long ones are measured.
+        if ax is None and any(map(_has_long_labels, self.figure_.axes)):
+            self.figure_.set_layout_engine("tight")
         return self
+
+    def _new_axes(self) -> Any:
+        try:
+            from matplotlib import pyplot
+        except ImportError as error:
+            raise ImportError(
+                f"{type(self).__name__} needs matplotlib: run `pip install matplotlib`."
+            ) from error
+        width, height = pyplot.rcParams["figure.figsize"]
+        height = max(height, self._least_height())
+        line = pyplot.rcParams["font.size"] / 72
+        margins = {
+            "left": (2.6 + 0.6 * SHORT_LABEL) * line / width,
+            "right": 1 - 2 * line / width,
+            "bottom": 4.8 * line / height,
+            "top": 1 - 2.5 * line / height,
+        }
+        figure = pyplot.figure(figsize=(width, height), layout="none")
+        figure.subplots_adjust(**margins)
+        return figure.add_subplot()
 
     def _least_height(self) -> float:
         """In inches, for a display whose rows would otherwise overlap."""
@@ -40,6 +56,15 @@ class Display(ABC):
 
     @abstractmethod
     def _draw(self, ax: Any) -> None: ...
+
+
+def _has_long_labels(ax: Any) -> bool:
+    across, upward = (
+        axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
+        for axis in (ax.xaxis, ax.yaxis)
+    )
+    is_slanted = bool(across) and ax.xaxis.majorTicks[0].label1.get_rotation()
+    return bool(is_slanted) or max(map(len, upward), default=0) > SHORT_LABEL
 
 
 def check_search(search: Any, kind: type, display: type) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from skhpo._inference.trials import Trials
 from skhpo._plot.base import Display, check_search
 from skhpo._plot.marks import FAILED_COLOUR
-from skhpo._plot.text import add_legend_above, label_axes, label_ticks
+from skhpo._plot.text import add_legend, label_axes, label_ticks
 from skhpo._search.hyperband import HyperbandSearchCV
 from skhpo._strategy.brackets import Bracket
 
@@ -118,4 +118,4 @@ class BracketDisplay(Display):
         ax.set_axisbelow(True)
         ax.grid(axis="x", color="0.85")
         label_axes(ax, x=self.resource, y="bracket")
-        add_legend_above(ax, {f"{status} candidates": bars for status, bars in self.bars_.items()})
+        add_legend(ax, {f"{status} candidates": bars for status, bars in self.bars_.items()})

@@ -10,7 +10,7 @@ from skhpo._inference.parameters import Floats
 from skhpo._inference.trials import Trials, outlier_floor
 from skhpo._plot.base import Display
 from skhpo._plot.marks import limit_scores, mark_scores
-from skhpo._plot.text import add_legend, add_legend_above, label_axes, numbered
+from skhpo._plot.text import add_legend, label_axes, numbered
 
 DASHES = "-", "--", "-.", ":"
 
@@ -109,7 +109,8 @@ class ConvergenceDisplay(Display):
         if floor is None:
             earlier = [line.get_ydata()[-1] for line in ax.lines if len(line.get_ydata())]
             floor = min([*map(self._floor, self.courses.values()), *earlier])
-        self.lines_, marks = {}, {}
+        self.lines_: dict[str, Any] = {}
+        marks: dict[str, Any] = {}
         for name, course in self.courses.items():
             # Searches often end on the same score, where colour alone would hide all but one.
             dashes = DASHES[len(ax.lines) % len(DASHES)]
@@ -121,12 +122,11 @@ class ConvergenceDisplay(Display):
         limit_scores(ax, floor)
         ax.set_xlim(0, 1.03 * ax.dataLim.x1)
         ax.locator_params(axis="x", integer=True)
-        if marks:
-            label_axes(ax, x="fits", y=f"{self.score_name} (line: best so far)")
-            add_legend_above(ax, self.lines_ | marks, n_columns=3)
-        else:
-            label_axes(ax, x="fits", y=f"best {self.score_name} so far")
-            add_legend(ax, self.lines_, loc="lower right")
+        best = (
+            f"{self.score_name} (line: best so far)" if marks else f"best {self.score_name} so far"
+        )
+        label_axes(ax, x="fits", y=best)
+        add_legend(ax, self.lines_ | marks)
 
     def _floor(self, course: Course) -> float:
         full = (course.kinds == "complete") | (course.kinds == "partial")

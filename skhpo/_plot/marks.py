@@ -89,7 +89,7 @@ def limit_scores(ax: Any, floor: float) -> None:
     low, high = ax.dataLim.intervaly
     low = min(max(low, floor), high)
     span = high - low or abs(high) / 10 or 1
-    low, high = low - 0.04 * span, high + 0.05 * span
+    low, high = low - 0.06 * span, high + 0.05 * span
     lanes = ax.get_xaxis_transform()
     ax.ticklabel_format(axis="y", useOffset=False)
     if any(each.get_offset_transform() is lanes for each in ax.collections):
@@ -97,7 +97,7 @@ def limit_scores(ax: Any, floor: float) -> None:
         ax.add_artist(
             Rectangle((0, 0), 1, LANES_HEIGHT, transform=ax.transAxes, color="0.93", zorder=2.05)
         )
-        ticks = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high)
+        ticks = np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high))
         ax.set_yticks(ticks[(ticks >= low) & (ticks <= high)])
         low -= (high - low) * LANES_HEIGHT / (1 - LANES_HEIGHT)
     ax.set_ylim(low, high)

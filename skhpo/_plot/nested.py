@@ -6,7 +6,7 @@ import numpy as np
 
 from skhpo._inference.nested_result import NestedResult
 from skhpo._plot.base import Display
-from skhpo._plot.text import add_legend_above, label_axes
+from skhpo._plot.text import add_legend, label_axes
 
 
 class NestedScoresDisplay(Display):
@@ -88,4 +88,4 @@ class NestedScoresDisplay(Display):
         ax.set_xlim(-0.5, len(splits) - 0.5)
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         label_axes(ax, x="outer split", y=result.metric)
-        add_legend_above(ax, entries, n_columns=3 if len(entries) > 5 else 5)
+        add_legend(ax, entries)

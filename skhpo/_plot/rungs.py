@@ -8,7 +8,7 @@ from skhpo._inference.trials import Trials, outlier_floor
 from skhpo._plot.base import Display, check_search
 from skhpo._plot.marks import grey_legend, limit_scores, mark_scores, mark_winner
 from skhpo._plot.scale import use_log_scale
-from skhpo._plot.text import add_legend_above, label_axes, label_ticks
+from skhpo._plot.text import add_legend, label_axes, label_ticks
 from skhpo._search.hyperband import HyperbandSearchCV
 
 # Red is left to the failures.
@@ -113,5 +113,5 @@ class RungCurveDisplay(Display):
             f"starts at {start}": Line2D([], [], color=COLOURS.take(group, mode="wrap"))
             for group, start in enumerate(starts)
         }
-        add_legend_above(ax, brackets | self.points_)
+        add_legend(ax, brackets | self.points_)
         grey_legend(ax)

@@ -1,6 +1,7 @@
 """What each split does with each row, along the time axis of the data."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ ROLES = "train", "purged", "test", "unused"
 TRAIN, PURGED, TEST, UNUSED = range(len(ROLES))
 # Beyond this many spans in one split, neighbours are pooled: no screen could tell them apart.
 MAX_SPANS = 1000
+N_POOLED_SPANS = 250
 
 
 class Spans(NamedTuple):
@@ -43,27 +45,34 @@ class Timeline:
     """The times that a splitter sees, or else the rows' positions."""
 
     def __init__(self, cv: Any, X: Any, y: Any, groups: Any) -> None:
-        self.name, self.ranks = "row", np.arange(count_rows(X))
-        times: NDArray[Any] = self.ranks
+        self.name, ranks = "row", np.arange(count_rows(X))
+        times: NDArray[Any] = ranks
         axis = purged.labels(X, y, groups).axis if (purged := as_purged(cv)) else None
         if axis and axis.row_times:
-            self.name, self.ranks, times = "time", axis.ranks.astype(np.intp), axis.times
+            self.name, ranks, times = "time", axis.ranks.astype(np.intp), axis.times
             if axis.row_times.kind == "elapsed times":
                 self.name, times = "days", (times - np.datetime64(0, "D")) / np.timedelta64(1, "D")
             elif axis.row_times.utc_offsets is not None:
                 self.name = "time (UTC)"
+        self._order = np.argsort(ranks, kind="stable")
+        self._ranks = ranks[self._order]
         last_step = times[-1] - times[-2] if len(times) > 1 else 1
         self.edges = np.append(times, times[-1] + last_step)
 
     def spans(self, roles: NDArray[np.int8], rows: Any = slice(None)) -> Spans:
         """Where the roles of these `rows` lie. Other rows have no share in any role."""
-        n_times, n_roles = len(self.edges) - 1, len(ROLES)
-        cells = self.ranks[rows] * n_roles + roles
-        counts = np.bincount(cells, minlength=n_times * n_roles).reshape(n_times, n_roles)
-        totals = np.bincount(self.ranks)
-        changes = (counts[1:] * totals[:-1, None] != counts[:-1] * totals[1:, None]).any(axis=1)
-        starts = np.append(0, np.flatnonzero(changes) + 1)
+        n_times, everywhere = len(self.edges) - 1, np.full(len(self._order), -1, dtype=np.int8)
+        everywhere[rows] = roles
+        in_order = everywhere[self._order]
+        changes = np.flatnonzero(in_order[1:] != in_order[:-1]) + 1
+        # A change between two rows of one time gives that time a span of its own.
+        near = [self._ranks[changes], self._ranks[changes - 1] + 1]
+        starts = np.flatnonzero(np.bincount(np.concatenate([[0], *near]))[:n_times])
         if len(starts) > MAX_SPANS:
-            starts = np.arange(0, n_times, -(-n_times // (MAX_SPANS // 4)))
-        shares = np.add.reduceat(counts, starts) / np.add.reduceat(totals, starts)[:, None]
-        return Spans(self.edges[np.append(starts, n_times)], shares)
+            starts = np.arange(0, n_times, -(-n_times // N_POOLED_SPANS))
+        bounds = np.searchsorted(self._ranks, np.append(starts, n_times))
+        counts = [
+            [np.count_nonzero(in_order[first:stop] == role) for role in range(len(ROLES))]
+            for first, stop in pairwise(bounds)
+        ]
+        return Spans(self.edges[np.append(starts, n_times)], counts / np.diff(bounds)[:, None])

@@ -10,7 +10,7 @@ from sklearn.utils import indexable
 from skhpo._inference.nested_arguments import for_splitter
 from skhpo._plot.base import Display
 from skhpo._plot.split_roles import ROLES, TRAIN, Spans, Timeline, split_roles
-from skhpo._plot.text import add_legend_above, label_axes, label_ticks
+from skhpo._plot.text import add_legend, label_axes, label_ticks
 from skhpo._sklearn import take_rows
 
 COLOURS = "C0", "black", "C1", "0.9"
@@ -91,8 +91,8 @@ class SplitDisplay(Display):
             spans[outer,] = timeline.spans(roles)
             if inner is not None:
                 rows = np.flatnonzero(roles == TRAIN)
-                data = X, y, _groups_for(inner, groups)
-                data = tuple(None if each is None else take_rows(each, rows) for each in data)
+                whole = X, y, _groups_for(inner, groups)
+                data = [None if each is None else take_rows(each, rows) for each in whole]
                 for number, inner_roles in enumerate(split_roles(inner, *data)):
                     spans[outer, number] = timeline.spans(inner_roles, rows)
         if not spans:
@@ -135,12 +135,13 @@ class SplitDisplay(Display):
                 )
         ax.set(xlim=(x[0, 0], x[-1, 0]), ylim=(tops[-1] + heights[-1] + GAP, tops[0] - GAP))
         if edges.dtype.kind == "M":
-            ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+            concise: Any = ConciseDateFormatter
+            ax.xaxis.set_major_formatter(concise(ax.xaxis.get_major_locator()))
         elif edges.dtype.kind == "i":
             ax.locator_params(axis="x", integer=True)
         self._label_rows(ax, tops + heights / 2, is_nested)
         label_axes(ax, x=self.axis_name, y=None if is_nested else "split")
-        add_legend_above(ax, self.bands_)
+        add_legend(ax, self.bands_)
 
     def _label_rows(self, ax: Any, centres: Any, is_nested: bool) -> None:
         keys = list(self.spans)

@@ -6,12 +6,23 @@ from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from skhpo._space.identity import is_number
 
 LITERAL = {"parse_math": False, "usetex": False}
 MAX_LENGTH = 32
 # About this many characters fit side by side under a default figure.
 LINE_LENGTH = 64
+LEGEND = {
+    "loc": "upper left",
+    "fontsize": "small",
+    "framealpha": 1.0,
+    "borderaxespad": 0.3,
+    "columnspacing": 0.8,
+    "handletextpad": 0.3,
+    "handlelength": 1.8,
+}
 
 
 def describe(values: Sequence[Any]) -> list[str]:
@@ -40,7 +51,7 @@ def _brief(value: Any) -> str:
         return number(float(f"{float(value):.3g}"))
     if hasattr(value, "__name__"):
         return str(value.__name__)
-    if hasattr(value, "get_params") or type(value).__repr__ is object.__repr__:
+    if hasattr(value, "get_params") or " object at 0x" in repr(value):
         return type(value).__name__
     return str(value)
 
@@ -77,28 +88,25 @@ def label_ticks(axis: Any, positions: Any, labels: Sequence[str]) -> None:
     axis.set_ticks(positions, labels, **LITERAL, **slant)
 
 
-def add_legend(ax: Any, entries: Mapping[str, Any], **options: Any) -> None:
-    """Add artists, by their labels, to those that the legend has already."""
+def add_legend(ax: Any, entries: Mapping[str, Any]) -> None:
+    """Add artists to the legend by their labels. It gets a strip above all that the axes show."""
+    from matplotlib.font_manager import FontProperties
+
     if old := ax.get_legend():
         labels = [text.get_text() for text in old.get_texts()]
         entries = dict(zip(labels, old.legend_handles, strict=True)) | dict(entries)
+    em = FontProperties(size="small").get_size_in_points()
+    width, height = ax.bbox.size * 72 / ax.figure.dpi / em
+    entry_widths = [2.9 + 0.55 * len(label) for label in entries]
+    for n_rows in range(1, len(entries) + 1):
+        columns = np.array_split(entry_widths, -(-len(entries) // n_rows))
+        if sum(map(max, columns)) < width:
+            break
     # The labels are set afterwards: matplotlib may drop one that starts with an underscore.
-    legend = ax.legend(entries.values(), [""] * len(entries), fontsize="small", **options)
+    legend = ax.legend(entries.values(), [""] * len(entries), ncols=len(columns), **LEGEND)
     for text, label in zip(legend.get_texts(), entries, strict=True):
         text.set(text=label, **LITERAL)
-
-
-def add_legend_above(ax: Any, entries: Mapping[str, Any], n_columns: int = 5) -> None:
-    """For a display that leaves no room inside."""
-    add_legend(
-        ax,
-        entries,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=n_columns,
-        frameon=False,
-        borderaxespad=0.1,
-        columnspacing=1.0,
-        handletextpad=0.4,
-        handlelength=1.4,
-    )
+    strip = min((1.5 * n_rows + 0.7) / height, 0.5)
+    bottom, _ = ax.get_ylim()
+    to_data = (ax.transScale + ax.transLimits).inverted()
+    ax.set_ylim(bottom, to_data.transform((0.5, 1 / (1 - strip)))[1])

@@ -18,7 +18,7 @@ from skhpo._plot.marks import (
     style,
 )
 from skhpo._plot.scale import Scale
-from skhpo._plot.text import LITERAL, add_legend_above, label_axes
+from skhpo._plot.text import LITERAL, add_legend, label_axes
 
 # Two irrational steps that together fill a square evenly.
 JITTER_STEPS = 0.754878, 0.569840
@@ -102,7 +102,7 @@ class TrialsDisplay(Display):
         x, y = draw(ax, rows)
         if trials.winner is not None:
             self.points_ |= mark_winner(ax, x[trials.winner], y[trials.winner])
-        add_legend_above(ax, self.points_, n_columns=6)
+        add_legend(ax, self.points_)
         if len(self._scales) == 2:
             grey_legend(ax)
 

@@ -21,7 +21,8 @@ def sampled(formula, space, n=150, **options):
 @each_search
 def test_shares_of_a_linear_score_are_those_of_its_squared_slopes(kind):
     space = GRID if kind == "BlockedGridSearchCV" else UNIT
-    search = fitted(kind, lambda p: p.b + 2 * p.c, space, noise=0.02, n_iter=30, racing=True)
+    options = {"n_iter": 30, "n_initial": 16} if kind in ("GPBayesSearchCV", "TPESearchCV") else {}
+    search = fitted(kind, lambda p: p.b + 2 * p.c, space, noise=0.02, racing=True, **options)
     assert "partial" in search.cv_results_["status"] or kind == "BlockedGridSearchCV"
     found = param_importances(search)
     assert list(found) == ["c", "b", "a"]
