@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import qmc
 
 from skhpo._space.conditions import resolve_conditions
@@ -75,6 +76,16 @@ class Space:
     def dimensions(self) -> list[Dimension]:
         """Each column's dimension."""
         return [column.dimension for column in self.columns]
+
+    @cached_property
+    def ordered(self) -> NDArray[np.bool_]:
+        """Whether near positions mean similar values, for each column."""
+        return np.array([dimension.ordered for dimension in self.dimensions])
+
+    @cached_property
+    def cell_widths(self) -> Floats:
+        """The average width of a value's cell, for each column; zero if it is continuous."""
+        return np.array([1 / (dimension.size or math.inf) for dimension in self.dimensions])
 
     def describe(self, name: str) -> Dimension | None:
         """One dimension that covers the values of `name` in all alternatives.
@@ -194,7 +205,7 @@ class Space:
         return points
 
 
-def _is_active(column: Column, points: Floats) -> Any:
+def _is_active(column: Column, points: Floats) -> NDArray[np.bool_]:
     active = np.ones(len(points), dtype=bool)
     for parent, positions in column.parents.items():
         active &= (points[:, parent, None] == positions).any(axis=1)

@@ -2,11 +2,14 @@
 
 The score of point x on stage s is modelled as
 
-    level + shared(x) + own_s(x) + quirk(x) + noise
+    trend(x) + shared(x) + own_s(x) + quirk(x) + noise
 
-where `shared` and each `own_s` are smooth (Matérn 5/2, one length scale for each column),
-`quirk` is the same on all stages but unrelated from point to point, and `noise` is unrelated
-throughout. What is predicted is the *target*: a point's mean over all stages.
+- `trend` is a level, and a slope and a curvature along each ordered column.
+- `shared` and each `own_s` are smooth: Matérn 5/2, with a length scale for each column.
+- `quirk` is the same on all stages, but unrelated from point to point.
+- `noise` is unrelated throughout.
+
+What is predicted is a point's *target*: the weighted mean of its scores on all stages.
 
 Shapes: n observations of m rows, in d columns; p points to predict at.
 """
@@ -21,18 +24,19 @@ from scipy.optimize import minimize
 from skhpo._strategy.history import Floats
 
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
-LEVEL_VARIANCE = 1.0
+NEW = -1
 JITTER = 1e-6
-# Log-normal priors, as (median, standard deviation of the log), for standardised scores.
-LENGTH = 0.4
-LENGTH_SD = 0.8
-UNORDERED = 2.0
-SHARED, OWN, QUIRK, NOISE = 1.0, 0.05, 0.02, 0.02
-VAR_SD = 1.2
-TREND = 0.0
-BOWL = 0.0
 MAX_STEPS = 12
+
+# The priors are log-normal, for standardised scores: medians, and spreads of the logs.
+TREND_VARIANCE = 0.4
+LENGTH = 0.28
+UNORDERED_LENGTH = 0.6
+LENGTH_SPREAD = 0.5
+VARIANCES = (0.6, 0.12, 0.03, 0.03)  # shared, own, quirk, noise
+VARIANCE_SPREAD = 0.9
 
 
 class Observations(NamedTuple):
@@ -47,7 +51,7 @@ class Observations(NamedTuple):
 class Kernel:
     """The covariance of scores. `theta` holds the logs of d length scales and four variances."""
 
-    def __init__(self, theta: Floats, ordered: NDArray[np.bool_]) -> None:
+    def __init__(self, theta: Floats, ordered: Mask) -> None:
         self.theta, self.ordered = theta, ordered
         self.lengths = np.exp(theta[:-4])
         self.shared, self.own, self.quirk, self.noise = np.exp(theta[-4:])
@@ -61,53 +65,51 @@ class Kernel:
             squared += (a[:, column, None] != b[:, column]) / self.lengths[column] ** 2
         return _matern(np.sqrt(5 * np.maximum(squared, 0)))
 
-    def trend(self, a, b):
-        return LEVEL_VARIANCE + self.features(a) @ self.features(b).T
-
-    def features(self, a):
-        c = a[:, self.ordered] - 0.5
-        return np.hstack([np.sqrt(TREND * 12) * c, np.sqrt(BOWL * 180) * (c * c - 1 / 12)])
-
-    def covariance(self, correlation: Floats, same_row: Floats, overlap: Floats) -> Floats:
-        """Between weighted sums of stages; `overlap` is the dot product of their weights."""
+    def covariance(
+        self, correlation: Floats | float, same_row: Mask | bool, overlap: Floats | Mask | float
+    ) -> Floats:
+        """Between weighted sums of stages, trend aside. `overlap` is the weights' dot product."""
         smooth = correlation * (self.shared + self.own * overlap)
         return np.asarray(smooth + same_row * (self.quirk + self.noise * overlap))
 
 
-def _matern(r: Floats) -> Floats:
-    return np.asarray((1 + r + r * r / 3) * np.exp(-r))
+def trend_basis(points: Floats, ordered: Mask) -> Floats:
+    """The trend's terms, scaled so that their dot product is its covariance."""
+    centred = points[:, ordered] - 0.5
+    # The first two Legendre polynomials, with unit variance on [0, 1].
+    terms = np.hstack([np.sqrt(12) * centred, np.sqrt(180) * (centred**2 - 1 / 12)])
+    terms *= np.sqrt(TREND_VARIANCE / max(centred.shape[1], 5))
+    return np.hstack([np.ones((len(points), 1)), terms])
 
 
-def prior(ordered: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+def prior(ordered: Mask) -> tuple[Floats, Floats]:
     """The mean and standard deviation of the normal prior on `theta`."""
     # Distances grow with the root of the number of columns, and so should length scales.
-    lengths = LENGTH * np.sqrt(len(ordered)) * np.where(ordered, 1.0, UNORDERED)
-    mean = np.log([*lengths, SHARED, OWN, QUIRK, NOISE])
-    return mean, np.array([LENGTH_SD] * len(ordered) + [1.0] + [VAR_SD] * 3)
+    lengths = np.sqrt(len(ordered)) * np.where(ordered, LENGTH, UNORDERED_LENGTH)
+    spreads = np.repeat([LENGTH_SPREAD, VARIANCE_SPREAD], [len(ordered), len(VARIANCES)])
+    return np.log([*lengths, *VARIANCES]), spreads
 
 
 class Evidence:
     """The negative log posterior of `theta`, up to a constant, with its gradient."""
 
-    def __init__(self, data: Observations, ordered: NDArray[np.bool_]) -> None:
+    def __init__(self, data: Observations, ordered: Mask) -> None:
         self.data, self.ordered = data, ordered
         differences = data.points[:, None] - data.points
         self._squares = np.where(ordered, differences**2, differences != 0)  # (m, m, d)
-        self._same_row = (data.rows[:, None] == data.rows).astype(float)
+        self._same_row = data.rows[:, None] == data.rows
         self._same_stage = (data.stages[:, None] == data.stages).astype(float)
         self._membership = np.eye(len(data.points))[data.rows]  # (n, m)
+        basis = trend_basis(data.points, ordered)[data.rows]
+        self._trend = basis @ basis.T
         self._prior = prior(ordered)
-        self._trend = Kernel(self._prior[0], ordered).trend(
-            data.points[data.rows], data.points[data.rows]
-        )
 
     def __call__(self, theta: Floats) -> tuple[float, Floats]:
         kernel, rows, values = Kernel(theta, self.ordered), self.data.rows, self.data.values
         r = np.sqrt(self._squares @ (5 / kernel.lengths**2))
         correlation = _matern(r)[rows][:, rows]
-        factor = _cholesky(
-            self._trend + kernel.covariance(correlation, self._same_row, self._same_stage)
-        )
+        covariance = kernel.covariance(correlation, self._same_row, self._same_stage)
+        factor = _cholesky(self._trend + covariance)
         lower = dpotri(factor, lower=True)[0]
         inverse = lower + lower.T - np.diag(lower.diagonal())
         alpha = inverse @ values
@@ -120,7 +122,7 @@ class Evidence:
         by_variance = [
             kernel.shared * smooth.sum(),
             kernel.own * np.vdot(smooth, self._same_stage),
-            kernel.quirk * np.vdot(slope, self._same_row),
+            kernel.quirk * slope.sum(where=self._same_row),
             kernel.noise * slope.trace(),
         ]
         mean, std = self._prior
@@ -129,7 +131,7 @@ class Evidence:
         return float(loss), np.append(by_length / kernel.lengths**2, by_variance) + z / std
 
 
-def fit_kernel(data: Observations, ordered: NDArray[np.bool_], start: Kernel | None) -> Kernel:
+def fit_kernel(data: Observations, ordered: Mask, start: Kernel | None) -> Kernel:
     """The most probable kernel, searched from `start`, or else from the prior's centre."""
     mean, std = prior(ordered)
     result = minimize(
@@ -137,94 +139,91 @@ def fit_kernel(data: Observations, ordered: NDArray[np.bool_], start: Kernel | N
         mean if start is None else start.theta,
         jac=True,
         method="L-BFGS-B",
-        bounds=np.column_stack([mean - 5 * std, mean + 5 * std]),
+        bounds=np.column_stack([mean - 8 * std, mean + 8 * std]),
         options={"maxiter": MAX_STEPS, "ftol": 1e-3},
     )
     return Kernel(result.x, ordered)
 
 
-def _cholesky(covariance: Floats) -> Floats:
-    covariance.flat[:: len(covariance) + 1] += JITTER
-    return np.asarray(dpotrf(covariance, lower=True, clean=True)[0])
-
-
 class Posterior:
-    """The belief about targets, given observations.
-
-    `weights`, of shape (n_stages,), are the stages' shares in the target. A point is told apart
-    from others by its row: the index in `data.points`, or any other number for a new one.
-    """
+    """The belief about targets. `weights`, of shape (n_stages,), are the stages' shares in one."""
 
     def __init__(self, kernel: Kernel, data: Observations, weights: Floats) -> None:
-        self.kernel, self.weights = kernel, weights
-        self.points, self.rows, self.stages = data.points[data.rows], data.rows, data.stages
-        self._data = data
-        correlation = kernel.correlation(data.points, data.points)[self.rows][:, self.rows]
-        covariance = kernel.trend(self.points, self.points) + kernel.covariance(
-            correlation, self.rows[:, None] == self.rows, self.stages[:, None] == self.stages
+        self.kernel, self.data, self.weights = kernel, data, weights
+        rows, stages = data.rows, data.stages
+        self.basis = trend_basis(data.points, kernel.ordered)[rows]
+        correlation = kernel.correlation(data.points, data.points)[rows][:, rows]
+        covariance = kernel.covariance(
+            correlation, rows[:, None] == rows, stages[:, None] == stages
         )
-        self.whitener = dtrtri(_cholesky(covariance), lower=True)[0]
-        self._whitened_values = self.whitener @ data.values
-
-    def predict(self, points: Floats, rows: Indices) -> "Forecast":
-        """The belief about the targets of `points`, shape (p, d)."""
-        kernel = self.kernel
-        correlation = kernel.correlation(self._data.points, points)[self.rows]
-        covariance = kernel.trend(self.points, points) + kernel.covariance(
-            correlation, self.rows[:, None] == rows, self.weights[self.stages, None]
-        )
-        whitened = self.whitener @ covariance  # (n, p)
-        before = (
-            kernel.covariance(1.0, ROUGH, self.weights @ self.weights)
-            + LEVEL_VARIANCE
-            + (kernel.features(points) ** 2).sum(1)
-        )
-        variance = before - np.einsum("np,np->p", whitened, whitened)
-        return Forecast(self, points, rows, self._whitened_values @ whitened, variance, whitened)
-
-
-ROUGH = 1.0
+        self.whitener = dtrtri(_cholesky(self.basis @ self.basis.T + covariance), lower=True)[0]
 
 
 class Forecast:
-    """The targets' means and variances at fixed points, as looks are added to a round."""
+    """The means and variances of the targets at `points`, shape (p, d).
 
-    def __init__(self, posterior, points, rows, mean, variance, whitened) -> None:
-        self.points, self.rows, self.mean, self.variance = points, rows, mean, variance
-        self._kernel, self._weights = posterior.kernel, posterior.weights
-        self._seen = posterior.points, posterior.rows, posterior.stages
-        self._whitener, self._whitened = posterior.whitener, whitened
+    `rows` gives each point's index in the observations' points, or else `NEW`. A new point's
+    target leaves out quirk and noise, as no choice of point can aim at them.
+    """
+
+    def __init__(self, posterior: Posterior, points: Floats, rows: Indices) -> None:
+        kernel, data, weights = posterior.kernel, posterior.data, posterior.weights
+        self.points, self.rows, self._kernel, self._weights = points, rows, kernel, weights
+        self._basis = trend_basis(points, kernel.ordered)
+        correlation = kernel.correlation(data.points, points)[data.rows]
+        covariance = posterior.basis @ self._basis.T + kernel.covariance(
+            correlation, data.rows[:, None] == rows, weights[data.stages, None]
+        )
+        self._whitener = posterior.whitener  # (n, n), the inverse of the Cholesky factor
+        self._whitened = self._whitener @ covariance  # (n, p)
+        self._seen = data.points[data.rows], posterior.basis, data.rows, data.stages
+        self.mean = (self._whitener @ data.values) @ self._whitened
+        self.variance = (
+            (self._basis**2).sum(axis=1)
+            + kernel.covariance(1.0, rows != NEW, weights @ weights)
+            - np.einsum("np,np->p", self._whitened, self._whitened)
+        )
 
     @property
     def std(self) -> Floats:
-        return np.sqrt(np.maximum(self.variance, 1e-12))
+        return np.asarray(np.sqrt(np.maximum(self.variance, 1e-12)))
 
     def expect(self, point: Floats, row: int, stage: int) -> None:
         """Lower the variances by what one more score will tell, whatever it turns out to be."""
-        kernel, (points, rows, stages) = self._kernel, self._seen
-        one = point[None]
-        shared = self._whitener @ (
-            kernel.trend(one, points)[0]
-            + kernel.covariance(kernel.correlation(one, points)[0], rows == row, stages == stage)
-        )
-        spread = np.sqrt(
-            max(
-                kernel.trend(one, one)[0, 0]
-                + kernel.covariance(1.0, 1.0, 1.0)
-                + JITTER
-                - shared @ shared,
-                JITTER,
-            )
-        )
-        with_targets = kernel.trend(one, self.points)[0] + kernel.covariance(
-            kernel.correlation(one, self.points)[0], self.rows == row, self._weights[stage]
-        )
-        told = (with_targets - shared @ self._whitened) / spread
+        kernel, (points, basis, rows, stages) = self._kernel, self._seen
+        terms = trend_basis(point[None], kernel.ordered)[0]
+
+        def covariance(
+            others: Floats, their_rows: Indices, overlap: Floats | Mask | float
+        ) -> Floats:
+            correlation = kernel.correlation(point[None], others)[0]
+            return kernel.covariance(correlation, (their_rows == row) & (row != NEW), overlap)
+
+        # One more row of the Cholesky factor: `known`, then `spread` on the diagonal.
+        known = self._whitener @ (basis @ terms + covariance(points, rows, stages == stage))
+        before = terms @ terms + kernel.covariance(1.0, True, 1.0) + JITTER
+        spread = np.sqrt(max(before - known @ known, JITTER))
+        linked = self._basis @ terms + covariance(self.points, self.rows, self._weights[stage])
+        told = (linked - known @ self._whitened) / spread
         self.variance = self.variance - told**2
         self._whitened = np.vstack([self._whitened, told])
-        n = len(rows)
-        whitener = np.zeros((n + 1, n + 1))
-        whitener[:n, :n] = self._whitener
-        whitener[n] = np.append(-shared @ self._whitener, 1) / spread
+        whitener = np.zeros((len(rows) + 1, len(rows) + 1))
+        whitener[:-1, :-1] = self._whitener
+        whitener[-1] = np.append(-known @ self._whitener, 1) / spread
         self._whitener = whitener
-        self._seen = np.vstack([points, point]), np.append(rows, row), np.append(stages, stage)
+        self._seen = (
+            np.vstack([points, point]),
+            np.vstack([basis, terms]),
+            np.append(rows, row),
+            np.append(stages, stage),
+        )
+
+
+def _matern(r: Floats) -> Floats:
+    """`r` is the scaled distance times the root of 5."""
+    return np.asarray((1 + r + r * r / 3) * np.exp(-r))
+
+
+def _cholesky(covariance: Floats) -> Floats:
+    covariance.flat[:: len(covariance) + 1] += JITTER
+    return np.asarray(dpotrf(covariance, lower=True, clean=True)[0])

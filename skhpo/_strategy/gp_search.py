@@ -1,27 +1,25 @@
 """GP search: each fit goes to the new or paused point whose mean promises most."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
 from skhpo._space import Space
 from skhpo._strategy.acquisition import Acquisition, make_acquisition
-from skhpo._strategy.estimates import estimate_means, split_offsets
-from skhpo._strategy import gp
-from skhpo._strategy.gp import Kernel, Observations, Posterior, fit_kernel
+from skhpo._strategy.feasibility import Feasibility
+from skhpo._strategy.gp import NEW, Forecast, Indices, Kernel, Observations, Posterior, fit_kernel
 from skhpo._strategy.history import Floats, History, Look
+from skhpo._strategy.maximize import explore
 from skhpo._strategy.model_based import ModelBasedStrategy, SearchOptions
+from skhpo._strategy.warping import warp
 
 MAX_OBSERVATIONS = 200
-REFIT_GROWTH = 1.2
-COST_POWER = 0.5
-QUANTILE = 0.75
-WARP = "log"
-N_RANDOM, N_LOCAL, N_STEPS = 128, 128, 1
-STD = 1.0
-PESSIMISM = 0.0
-SMOOTH_BAR = False
-NEW_ROUGH = 1.0
+REFIT_GROWTH = 1.15
+N_STARTS = 5
+GENERATION = 96
+# A stationary process overrates what it does not know, once the warp has flattened the poor side.
+DOUBT = 0.8
+COST_POWER = 0.75
 
 
 def gp_strategy(
@@ -33,131 +31,123 @@ def gp_strategy(
 
 
 class GPPolicy:
+    """Rates paused rows and new points alike: by acquisition, less for each stage they lack."""
+
     def __init__(self, space: Space, acquisition: Acquisition, seed: int) -> None:
         self.space, self.acquisition = space, acquisition
         self._rng = np.random.default_rng([seed, 1])
-        self._columns = [i for i, d in enumerate(space.dimensions) if d.size != 1] or [0]
-        self._ordered = np.array([space.dimensions[i].ordered for i in self._columns])
+        self._varying = space.cell_widths < 1
         self._kernel: Kernel | None = None
         self._n_at_last_fit = 0
 
-    def _features(self, points):
-        return np.nan_to_num(points[:, self._columns], nan=0.5)
-
     def plan(self, history: History, n_looks: int, min_new: int) -> list[Look]:
-        rng, space, n_stages = self._rng, self.space, history.n_stages
-        means = estimate_means(history.scores)
-        paired = history.scores - split_offsets(history.scores)
-        leader = history.leader()
-        top = means[leader] if leader is not None else np.nanmax(means)
-        below = means[means < top]
-        scale = top - np.quantile(below, QUANTILE) if len(below) else 1.0
-        u = (paired - top) / scale
-        if WARP == "log":
-            warped = np.sign(u) * np.log1p(np.abs(u))
-        elif WARP == "asinh":
-            warped = np.arcsinh(u)
-        elif WARP == "one":
-            warped = np.where(u > 0, u, -np.log1p(np.abs(u)))
-        elif WARP == "loglog":
-            warped = np.sign(u) * 3 * np.log1p(np.log1p(np.abs(u)) / 3)
-        warped[history.failed, 0] = min(np.nanmin(warped), -1)
-        counts = np.isfinite(warped).sum(axis=1)
-        kept = np.flatnonzero(counts)
-        if counts.sum() > MAX_OBSERVATIONS:
-            rank = np.argsort(np.argsort(-means[kept], kind="stable"))
-            priority = np.minimum(
-                rank * 3.0, np.minimum(np.arange(len(kept))[::-1], rng.permutation(len(kept)))
-            )
-            priority[kept == leader] = -1
-            kept = kept[np.argsort(priority, kind="stable")]
-            kept = np.sort(kept[np.cumsum(counts[kept]) <= MAX_OBSERVATIONS])
-        rows, stages = np.nonzero(np.isfinite(warped[kept]))
-        values = warped[kept][rows, stages]
-        row_means = np.nanmean(warped[kept], axis=1)
-        spread = row_means.std() or 1.0
-        values = (values - row_means.mean()) / spread + PESSIMISM
-        features = self._features(history.points)
-        data = Observations(features[kept], rows, stages, values)
-        if self._kernel is None or counts.sum() >= REFIT_GROWTH * self._n_at_last_fit:
-            self._kernel = fit_kernel(data, self._ordered, self._kernel)
-            self._n_at_last_fit = counts.sum()
-        posterior = Posterior(self._kernel, data, np.full(n_stages, 1 / n_stages))
-        local = np.arange(len(kept))
-        gp.ROUGH = NEW_ROUGH
-        known = posterior.predict(data.points, local if n_stages > 1 else local * 0 - 1).mean
-        complete = counts[kept] == n_stages
-        bar = known[complete].max() if complete.any() else known.max()
-        if SMOOTH_BAR:
-            bar = max(bar, known.max())
+        if not self._varying.any():
+            return []
+        modelled, posterior = self._model(history)
+        # With one stage nothing is raced, and the incumbent is the best smoothed score.
+        rows = np.arange(len(modelled)) if history.n_stages > 1 else np.full(len(modelled), NEW)
+        means = Forecast(posterior, posterior.data.points, rows).mean
+        complete = np.isfinite(history.scores[modelled]).all(axis=1)
+        incumbent = means[complete].max() if complete.any() else means.max()
+        feasibility = Feasibility(self.space, history.points, history.failed)
 
-        def promise(points):
-            forecast = posterior.predict(self._features(points), np.full(len(points), -1))
-            return self.acquisition(forecast.mean - bar, STD * forecast.std)
+        def promise(forecast: Forecast) -> Floats:
+            return self.acquisition(forecast.mean - incumbent, DOUBT * forecast.std)
 
-        parents = history.points[kept[np.argsort(-known)[:5]]]
-        pool = space.snap(
-            np.vstack(
-                [rng.random((N_RANDOM, len(space.columns))), self._near(parents, N_LOCAL, 0.2)]
-            )
+        def worth(points: Floats) -> Floats:
+            forecast = Forecast(posterior, self._inputs(points), np.full(len(points), NEW))
+            return promise(forecast) + feasibility.log_weight(points)
+
+        starts = history.points[modelled[np.argsort(-means, kind="stable")[:N_STARTS]]]
+        pool = explore(self.space, worth, starts, max(GENERATION, 4 * n_looks), self._rng)
+        paused = np.flatnonzero(history.paused[modelled])
+        forecast = Forecast(
+            posterior,
+            np.vstack([posterior.data.points[paused], self._inputs(pool)]),
+            np.append(paused, np.full(len(pool), NEW)),
         )
-        worth = promise(pool)
-        for step in range(N_STEPS):
-            more = space.snap(self._near(pool[np.argsort(-worth)[:8]], N_LOCAL, 0.15 / (1 + step)))
-            pool, worth = np.vstack([pool, more]), np.append(worth, promise(more))
-        signature = np.nan_to_num(pool, nan=2.0) @ (w := rng.random(pool.shape[1]))
-        first = np.unique(signature, return_index=True)[1]
-        pool = pool[first[np.argsort(-worth[first])[:128]]]
+        index_of = {row: index for index, row in enumerate(modelled.tolist())}
+        for row, stage in np.argwhere(history.pending).tolist():
+            forecast.expect(self._inputs(history.points[row]), index_of.get(row, NEW), stage)
+        offers = _Offers(history, modelled[paused].tolist(), pool, feasibility.log_weight(pool))
+        return _fill_round(offers, forecast, promise, n_looks, min_new)
 
-        paused = np.flatnonzero(history.paused[kept])
-        n_paused = len(paused)
-        gp.ROUGH = np.append(np.ones(n_paused), np.full(len(pool), NEW_ROUGH))
-        forecast = posterior.predict(
-            np.vstack([data.points[paused], self._features(pool)]),
-            np.append(paused, len(history) + len(kept) + np.arange(len(pool))),
-        )
-        local_of = dict(zip(kept.tolist(), local.tolist()))
-        for row, stage in zip(*np.nonzero(history.pending)):
-            forecast.expect(features[row], local_of.get(row, len(kept) + row), stage)
-        left = [history.stages_left(row) for row in kept[paused].tolist()]
-        cost = np.append([len(each) for each in left], np.full(len(pool), n_stages)).astype(float)
-        penalty = COST_POWER * np.log(cost)
-        looks: list[Look] = []
-        chosen: set[Hashable] = set()
-        while len(looks) < n_looks:
-            if len(looks) - len(chosen) >= n_looks - min_new:
-                penalty[:n_paused] = np.inf
-            worth = self.acquisition(forecast.mean - bar, STD * forecast.std) - penalty
-            for best in np.argsort(-worth).tolist():
-                if penalty[best] == np.inf:
-                    return looks
-                penalty[best] = np.inf
-                if best < n_paused:
-                    looks.append(Look(int(kept[paused[best]]), left[best].pop(0)))
-                    if left[best]:
-                        penalty[best] = COST_POWER * np.log(len(left[best]))
-                    break
-                if (key := space.new_key(pool[best - n_paused], history.taken, chosen)) is not None:
-                    looks.append(
-                        Look(None, (len(history) + len(chosen)) % n_stages, pool[best - n_paused])
-                    )
-                    chosen.add(key)
-                    break
-            else:
+    def _inputs(self, points: Floats) -> Floats:
+        """An inactive column sits at mid-range; its parent already sets the point apart."""
+        return np.nan_to_num(points[..., self._varying], nan=0.5)
+
+    def _model(self, history: History) -> tuple[Indices, Posterior]:
+        """The rows that are modelled, and the posterior."""
+        values = warp(history)
+        modelled = self._choose_rows(values, history.leader())
+        rows, stages = np.nonzero(np.isfinite(values[modelled]))
+        points = self._inputs(history.points[modelled])
+        data = Observations(points, rows, stages, values[modelled[rows], stages])
+        n_values = int(np.isfinite(values).sum())
+        if self._kernel is None or n_values >= REFIT_GROWTH * self._n_at_last_fit:
+            self._kernel = fit_kernel(data, self.space.ordered[self._varying], self._kernel)
+            self._n_at_last_fit = n_values
+        return modelled, Posterior(self._kernel, data, history.scales / history.n_stages)
+
+    def _choose_rows(self, values: Floats, leader: int | None) -> Indices:
+        """All rows, or as many of the best, the latest and random ones as keep the cost bounded."""
+        counts = np.isfinite(values).sum(axis=1)
+        rows = np.flatnonzero(counts)
+        if counts.sum() <= MAX_OBSERVATIONS:
+            return rows
+        rank = np.argsort(np.argsort(-np.nanmean(values[rows], axis=1), kind="stable"))
+        age = np.arange(len(rows))[::-1]
+        # The best rows saw the most stages, so fewer of them make an equal share.
+        turn = np.min([rank * np.sqrt(values.shape[1]), age, self._rng.permutation(age)], axis=0)
+        turn[rows == leader] = -1
+        rows = rows[np.argsort(turn, kind="stable")]
+        return np.sort(rows[np.cumsum(counts[rows]) <= MAX_OBSERVATIONS])
+
+
+class _Offers:
+    """The paused rows and then the new points, each with a handicap on its log acquisition."""
+
+    def __init__(self, history: History, rows: list[int], pool: Floats, safety: Floats) -> None:
+        self.history, self.rows, self.pool = history, rows, pool
+        self.stages = [history.stages_left(row) for row in rows]
+        self.chosen: set[Hashable] = set()
+        lacking = [len(stages) for stages in self.stages] + [history.n_stages] * len(pool)
+        self.handicap = COST_POWER * np.log(lacking) - np.append(np.zeros(len(rows)), safety)
+
+    def take(self, index: int) -> Look | None:
+        """The look on offer at `index`; None for a point that is taken or not allowed."""
+        self.handicap[index] = np.inf
+        if index < len(self.rows):
+            stage, *self.stages[index] = self.stages[index]
+            if self.stages[index]:
+                self.handicap[index] = COST_POWER * np.log(len(self.stages[index]))
+            return Look(self.rows[index], stage)
+        point, history = self.pool[index - len(self.rows)], self.history
+        if (key := history.space.new_key(point, history.taken, self.chosen)) is None:
+            return None
+        self.chosen.add(key)
+        return Look(None, history.first_stage(len(self.chosen) - 1), point)
+
+
+def _fill_round(
+    offers: _Offers,
+    forecast: Forecast,
+    promise: Callable[[Forecast], Floats],
+    n_looks: int,
+    min_new: int,
+) -> list[Look]:
+    """Take the best offer again and again. Each lowers the variance near it, for diversity."""
+    looks: list[Look] = []
+    promises = promise(forecast)
+    while True:
+        if len(looks) - len(offers.chosen) >= n_looks - min_new:
+            offers.handicap[: len(offers.rows)] = np.inf
+        best = int(np.argmax(promises - offers.handicap))
+        if offers.handicap[best] == np.inf:
+            return looks
+        if (look := offers.take(best)) is not None:
+            looks.append(look)
+            if len(looks) == n_looks:
                 return looks
-            if len(looks) < n_looks:
-                forecast.expect(forecast.points[best], forecast.rows[best], looks[-1].stage)
-        return looks
-
-    def _near(self, parents, n, step):
-        rng = self._rng
-        cube = parents[rng.integers(len(parents), size=n)]
-        dims = self.space.dimensions
-        ordered = np.array([d.ordered for d in dims])
-        cell = np.array([1 / d.size if d.size else 0 for d in dims])
-        moved = rng.random(cube.shape) < rng.uniform(0.15, 0.8, (n, 1))
-        sizes = np.maximum(step * np.exp(rng.normal(size=(n, 1)) * 0.8), cell)
-        stepped = np.clip(cube + sizes * rng.normal(size=cube.shape), 0, 1)
-        fresh = rng.random(cube.shape)
-        cube = np.where(moved, np.where(ordered, stepped, fresh), cube)
-        return np.where(np.isnan(cube), fresh, cube)
+            forecast.expect(forecast.points[best], forecast.rows[best], look.stage)
+            promises = promise(forecast)

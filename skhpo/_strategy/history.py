@@ -8,11 +8,16 @@ from numpy.typing import NDArray
 
 from skhpo._space import Space
 from skhpo._space.identity import identity
+from skhpo._strategy.racing import split_scales
 from skhpo._strategy.table import Job, ScoreTable
 
 Floats = NDArray[np.float64]
 
 MAX_STAGES = 10
+GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples, modulo one, are evenly spread
+SCALED = 1
+FIRST_POWER = 1.0
+BIG_FIRST = 1
 
 
 class Look(NamedTuple):
@@ -38,6 +43,8 @@ class History:
     started : ndarray of shape (n_rows, n_stages)
         Whether a stage was asked for.
     failed : ndarray of shape (n_rows,)
+    scales : ndarray of shape (n_stages,)
+        How large differences between rows are on each stage; their mean is one.
     taken : set
         The keys of all points.
     """
@@ -50,6 +57,7 @@ class History:
         self.scores = np.empty((0, self.n_stages))
         self.started = np.empty((0, self.n_stages), dtype=bool)
         self.failed = np.empty(0, dtype=bool)
+        self.scales = np.ones(self.n_stages)
         self.taken: set[Hashable] = set()
 
     def __len__(self) -> int:
@@ -76,6 +84,8 @@ class History:
         for stage in range(self.n_stages):
             self.scores[:, stage] = table.scores[:, stage :: self.n_stages].sum(axis=1) * share
         self.scores[self.failed] = np.nan
+        if SCALED:
+            self.scales = split_scales(self.scores)
 
     @property
     def pending(self) -> NDArray[np.bool_]:
@@ -92,10 +102,21 @@ class History:
         means = self.scores.mean(axis=1)
         return None if np.isnan(means).all() else int(np.nanargmax(means))
 
-    def stages_left(self, row: int) -> list[int]:
-        """The stages that `row` was not asked for, in the order in which it should see them.
+    def first_stage(self, n_ahead: int) -> int:
+        """The stage on which to start a new row, if `n_ahead` others are added before it.
 
-        The order rotates from row to row, so that no one split's noise steers the search.
+        Stages take turns, so that no one split's noise steers the search, and those that weigh
+        more in the mean take more turns.
         """
-        order = [(row + step) % self.n_stages for step in range(self.n_stages)]
+        turn = (len(self) + n_ahead) * GOLDEN_RATIO % 1
+        w = self.scales**FIRST_POWER
+        return int(np.searchsorted(np.cumsum(w)[:-1], turn * w.sum()))
+
+    def stages_left(self, row: int) -> list[int]:
+        """The stages that `row` was not asked for, the most telling first."""
+        order = (
+            np.argsort(-self.scales, kind="stable").tolist()
+            if BIG_FIRST
+            else [(row + s) % self.n_stages for s in range(self.n_stages)]
+        )
         return [stage for stage in order if not self.started[row, stage]]

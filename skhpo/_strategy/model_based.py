@@ -1,9 +1,8 @@
 """The course of a model-based search: its start, budget, stop rules and finish."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -13,20 +12,20 @@ from skhpo._space.identity import identity
 from skhpo._space.parsing import allows
 from skhpo._strategy.estimates import estimate_means
 from skhpo._strategy.history import Floats, History, Look
-from skhpo._strategy.racing import standings
+from skhpo._strategy.racing import ROUNDING, standings
 from skhpo._strategy.table import Job, ScoreTable
 
 Auto = Literal["auto"]
 
+N_INITIAL = 10
 FIRST_ROUND = 4
-GROWTH = 6
+GROWTH = 6  # a round is as large as this fraction of the fits before it
 WIDE_ROUND = 16
 LATE_GROWTH = 20
-MAX_ROUND = 256
-NEW_SHARE = 0.25
+MAX_ROUND = 64
 FINISH_CHANCE = 0.1
-N_INITIAL = 10
-ROTATE_START = False
+START_STAGE = 0
+NEW_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -88,8 +87,7 @@ class ModelBasedStrategy:
     def next_round(self, table: ScoreTable, *, closing: bool) -> list[Job]:
         if not len(table):
             self._history = History(self.space, table.n_splits, racing=self.options.racing)
-            rng = np.random.default_rng([self.options.seed, 0])
-            self._stream = self.space.stream(rng, self._history.taken)
+            self._stream = self._design()
         self._history.read(table)
         if closing:
             return self._close(table)
@@ -97,7 +95,9 @@ class ModelBasedStrategy:
         self._backlog = [job for job in self._backlog if not table.failed[job.row]]
         size = round_size(self.options.fits_per_round, table.n_evaluations, table.n_splits)
         automatic = self.options.fits_per_round == "auto"
-        self._start(table, MAX_ROUND if automatic else size)
+        # The start needs no results, so it can be one round, unless `patience` has to watch it.
+        watched = self.options.patience is not None and self._n_initial >= self.options.n_iter
+        self._start(table, size if watched or not automatic else MAX_ROUND * table.n_splits)
         self._explore(table, size)
         if not self._room():
             self._finish(table, max(size, WIDE_ROUND) if automatic else size)
@@ -108,6 +108,15 @@ class ModelBasedStrategy:
     def progress(self, table: ScoreTable) -> float:
         # The last part is kept for the completion of the contenders.
         return float(0.95 * table.done.any(axis=1).sum() / self.options.n_iter)
+
+    def _design(self) -> Iterator[Floats]:
+        """Points that need no model. Users tend to put their best guess in mid-range."""
+        space, taken = self.space, self._history.taken
+        rng = np.random.default_rng([self.options.seed, 0])
+        if self.options.n_initial == "auto":
+            centre = space.snap(np.where(space.ordered, 0.5, rng.random((1, len(space.columns)))))
+            yield from (point for point in centre if space.new_key(point, taken) is not None)
+        yield from space.stream(rng, taken)
 
     def _room(self) -> int:
         """How many more candidates may start, as things stand."""
@@ -125,17 +134,13 @@ class ModelBasedStrategy:
         self._leader, self._n_rows_before_round = leader, len(self._history)
 
     def _start(self, table: ScoreTable, size: int) -> None:
-        """Queue the user's candidates on all splits, then quasi-random ones on the first."""
+        """Queue the user's candidates on all stages, then quasi-random ones on the same one."""
         history = self._history
         while len(history) < self._n_initial and self._room() and len(self._backlog) < size:
             if len(history) < len(self._given):
                 self._queue_rest(history.add(table, *self._given[len(history)]))
             else:
-                self._queue_random(
-                    table, stage=len(history) % history.n_stages if ROTATE_START else 0
-                )
-            if self.options.patience and len(history) % N_INITIAL == 0:
-                break
+                self._queue_random(table)
 
     def _explore(self, table: ScoreTable, size: int) -> None:
         """Fill the round with the policy's choices."""
@@ -153,36 +158,35 @@ class ModelBasedStrategy:
             n_looks = math.ceil(wanted)
         if n_looks <= 0:
             return
-        min_new = math.ceil(NEW_SHARE * n_looks)
+        # However close the race, a large round also moves the search on.
+        min_new = int(max(n_looks - FIRST_ROUND, 0) * NEW_SHARE)
         looks = self.policy.plan(history, n_looks, min_new) if has_scores else []
         for row, stage, point in looks:
             if row is not None:
                 self._backlog += history.start(row, stage)
-            elif self._room():
-                assert point is not None
-                row = history.add(table, point, self.space.params(point))
-                self._backlog += history.start(row, stage)
+            elif point is not None and self._room():
+                self._queue_new(table, point, stage)
         for _ in range(min(n_looks - len(looks), self._room())):
-            self._queue_random(table, stage=0)
+            self._queue_random(table)
 
     def _finish(self, table: ScoreTable, size: int) -> None:
         """Queue what is missing of the rows that may still beat the leader, likeliest first."""
         history = self._history
-        paused = np.flatnonzero(history.paused)
-        if not len(paused):
+        rows = np.flatnonzero(history.paused)
+        if not len(rows):
             return
-        race = standings(history.scores)
-        bar = -np.inf if self._leader is None else history.scores[self._leader].mean()
-        chances = race.chances(bar) if self._leader is not None else np.ones(len(history))
-        # `cv_results_` must not show a partial row ahead of the winner.
-        ahead = estimate_means(table.scores) > bar + 1e-12 * abs(
-            bar if self._leader is not None else 0
-        )
-        contenders = paused[(chances[paused] > FINISH_CHANCE) | ahead[paused]]
-        for row in contenders[np.lexsort((-race.means[contenders], -chances[contenders]))]:
-            if len(self._backlog) + table.n_splits - table.done[row].sum() > size and self._backlog:
+        race = standings(history.scores, history.scales)
+        chances = np.ones(len(history))
+        if self._leader is not None:
+            chances = race.chances(race.means[self._leader])
+            # `cv_results_` must not show a partial row ahead of the winner either.
+            shown = estimate_means(table.scores)
+            ahead = shown > shown[self._leader] + ROUNDING * abs(shown[self._leader])
+            rows = rows[(chances[rows] > FINISH_CHANCE) | ahead[rows]]
+        for row in rows[np.lexsort((-race.means[rows], -chances[rows]))].tolist():
+            if self._backlog and len(self._backlog) + np.sum(~table.done[row]) > size:
                 break
-            self._queue_rest(int(row))
+            self._queue_rest(row)
 
     def _close(self, table: ScoreTable) -> list[Job]:
         """Time is up: complete the row that looks best, and others only if none is complete."""
@@ -199,13 +203,15 @@ class ModelBasedStrategy:
         for stage in self._history.stages_left(row):
             self._backlog += self._history.start(row, stage)
 
-    def _queue_random(self, table: ScoreTable, stage: int) -> None:
-        point = next(self._stream, None)
-        if point is None:
+    def _queue_new(self, table: ScoreTable, point: Floats, stage: int) -> None:
+        row = self._history.add(table, point, self.space.params(point))
+        self._backlog += self._history.start(row, stage)
+
+    def _queue_random(self, table: ScoreTable) -> None:
+        if (point := next(self._stream, None)) is None:
             self._ran_out = True
         else:
-            row = self._history.add(table, point, self.space.params(point))
-            self._backlog += self._history.start(row, stage)
+            self._queue_new(table, point, START_STAGE)
 
 
 def _locate_all(space: Space, options: SearchOptions) -> list[tuple[Floats, dict[str, Any]]]:

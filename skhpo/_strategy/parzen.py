@@ -6,10 +6,7 @@ from scipy.special import ndtr, ndtri
 from skhpo._space import Space
 from skhpo._strategy.history import Floats
 
-PRIOR_WEIGHT = 1.0
-MAX_TABULATED = 64
-CAT = 1.0
-CELL = 0.4
+PRIOR_WEIGHT = 0.3
 
 
 class Parzen:
@@ -24,7 +21,7 @@ class Parzen:
     ----------
     centres : ndarray of shape (n_kernels, n_columns)
     weights : ndarray of shape (n_kernels,)
-        The prior joins them with the weight of an average kernel.
+        The prior joins them, with `PRIOR_WEIGHT` times their average.
     bandwidths : ndarray of shape (n_columns,)
         On an ordered column the standard deviation; on another, the chance of a fresh draw.
     """
@@ -35,18 +32,19 @@ class Parzen:
         self.centres = np.vstack([centres, np.full(len(space.columns), np.nan)])
         weights = np.append(weights, PRIOR_WEIGHT * weights.mean() if len(weights) else 1.0)
         self.weights = weights / weights.sum()
-        self._ordered = np.array([dimension.ordered for dimension in space.dimensions])
-        self._below = ndtr(-self.centres / bandwidths)
-        self._inside = ndtr((1 - self.centres) / bandwidths) - self._below
+        self._inside = ndtr((1 - self.centres) / bandwidths) - ndtr(-self.centres / bandwidths)
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
-        """Draw points, shape (n, n_columns)."""
-        kernels = rng.choice(len(self.weights), size=n, p=self.weights)
-        centres = self.centres[kernels]
+        """Draw points, shape (n, n_columns).
+
+        A draw beyond a bound lands on it, so that an optimum there can be hit exactly.
+        """
+        centres = self.centres[rng.choice(len(self.weights), size=n, p=self.weights)]
         uniform, coin = rng.random((2, *centres.shape))
-        quantiles = self._below[kernels] + uniform * self._inside[kernels]
-        near = np.clip(centres + self.bandwidths * ndtri(quantiles), 0, 1)
-        cube = np.where(self._ordered, near, np.where(coin < self.bandwidths, uniform, centres))
+        near = np.clip(centres + self.bandwidths * ndtri(uniform), 0, 1)
+        cube = np.where(
+            self.space.ordered, near, np.where(coin < self.bandwidths, uniform, centres)
+        )
         return self.space.snap(np.where(np.isnan(centres), uniform, cube))
 
     def log_density(self, points: Floats) -> Floats:
@@ -59,12 +57,10 @@ class Parzen:
         """Each kernel's log density, shape (n_points, n_kernels + 1); the prior is last."""
         total = np.zeros((len(points), len(self.centres)))
         for column, dimension in enumerate(self.space.dimensions):
-            if dimension.size == 1:
-                continue
             positions = points[:, column]
             if dimension.size is None:
                 total += self._log_normal(column, positions)
-            else:
+            elif dimension.size > 1:
                 distinct, inverse = np.unique(positions, return_inverse=True)
                 total += self._log_mass(column, distinct)[inverse]
         return total
@@ -78,13 +74,14 @@ class Parzen:
 
     def _log_mass(self, column: int, positions: Floats) -> Floats:
         centres, bandwidth = self.centres[:, column], self.bandwidths[column]
-        lower, upper = self.space.dimensions[column].cell(np.nan_to_num(positions)[:, None])
+        inactive = np.isnan(positions)
+        lower, upper = self.space.dimensions[column].cell(np.where(inactive, 0, positions)[:, None])
         width = upper - lower
-        if self._ordered[column]:
+        if self.space.ordered[column]:
             mass = ndtr((upper - centres) / bandwidth) - ndtr((lower - centres) / bandwidth)
             mass /= self._inside[:, column]
         else:
             mass = (1 - bandwidth) * (positions[:, None] == centres) + bandwidth * width
         logs = np.log(np.maximum(np.where(np.isnan(centres), width, mass), 1e-300))
-        logs[np.isnan(positions)] = 0.0
+        logs[inactive] = 0.0
         return np.asarray(logs)
