@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv, cross_validate
+from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 
 from skhpo._inference import nested_arguments as arguments
@@ -20,6 +21,8 @@ from skhpo._inference.nested_result import NestedResult
 from skhpo._inference.paired import Split, check_confidence, corrected_resampled_t
 from skhpo._inference.time_losses import TimeLoss
 from skhpo._sklearn import count_rows, split_rows
+from skhpo._split import as_purged
+from skhpo._split.sources import has_index_of_dates
 
 
 def nested_cross_validate(
@@ -163,9 +166,10 @@ def nested_cross_validate(
         splits=splits,
         _context=Context(
             periods=timeline.periods() if timeline else None,
-            baseline=type(baseline).__name__,
+            baseline=type(baseline[-1] if isinstance(baseline, Pipeline) else baseline).__name__,
             loss=loss.name if loss else "",
             horizon=timeline.horizon if timeline else 0,
+            ignores_dates=has_index_of_dates(X) and not any(map(as_purged, (outer, search.cv))),
             weighs_only_inner_scores="sample_weight" in params and not arguments.is_routing(),
         ),
     )

@@ -25,6 +25,7 @@ class Context(NamedTuple):
     baseline: str
     loss: str
     horizon: int
+    ignores_dates: bool
     weighs_only_inner_scores: bool
 
 
@@ -38,6 +39,7 @@ def write_report(result: "NestedResult", context: Context) -> str:
         *_optimism(result, context),
         *_comparison(result, context),
         *_edges(result),
+        *_cautions(context),
     ]
     paragraphs = [
         title,
@@ -108,6 +110,14 @@ def _optimism(result: "NestedResult", context: Context) -> Iterator[str]:
         yield (
             f"Optimism: {result.optimism.mean():+.3g} (inner minus outer). The inner scores "
             "picked the winners, so the outer score is the one to report."
+        )
+
+
+def _cautions(context: Context) -> Iterator[str]:
+    if context.ignores_dates:
+        yield (
+            "Dates: X is indexed by dates, which neither splitter reads. If the model is to "
+            "forecast, these scores may be far too good: use PurgedTimeSeriesSplit at both levels."
         )
     if context.weighs_only_inner_scores:
         yield (

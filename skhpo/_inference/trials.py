@@ -62,6 +62,13 @@ class Trials:
         return self.metric if self.search.multimetric_ else assessed_metric(self.search, None).name
 
     @property
+    def split_scores(self) -> Floats:
+        """Shape (n_rows, n_splits); NaN where a split was not run, and in all of a failed row."""
+        keys = [f"split{i}_test_{self.metric}" for i in range(self.search.n_splits_)]
+        scores = np.column_stack([self.results[key] for key in keys])
+        return np.where(np.isnan(self.scores)[:, None], np.nan, scores)
+
+    @property
     def winner(self) -> int | None:
         """The row that the search chose, if it chose one and this metric has a score for it."""
         row = getattr(self.search, "best_index_", None)
@@ -117,8 +124,9 @@ def choose_metric(search: Any, metric: str | None) -> str:
     raise ValueError(f"metric={metric!r} must be one of the search's metrics: {names}.")
 
 
-def outlier_floor(scores: Floats, quantile: float) -> float:
-    """Below this, a score is a disaster: three times as far from the best as `quantile` is."""
+def outlier_floor(scores: Floats, quantile: float, reach: float = 3) -> float:
+    """Below this, a score is far out: `reach` times as far from the best as `quantile` is."""
     sound = np.unique(scores[np.isfinite(scores)])  # a plateau of ties counts once
-    best, low = sound.max(), np.quantile(sound, quantile)
-    return float(best - 3 * (best - low)) if low < best else -np.inf
+    if len(sound) < 2:
+        return -np.inf
+    return float(sound[-1] - reach * (sound[-1] - np.quantile(sound, quantile)))

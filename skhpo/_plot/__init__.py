@@ -2,8 +2,10 @@
 
 from skhpo._plot.brackets import BracketDisplay
 from skhpo._plot.convergence import ConvergenceDisplay
+from skhpo._plot.gaussian_process import GaussianProcessDisplay
 from skhpo._plot.importances import ImportanceDisplay
 from skhpo._plot.nested import NestedScoresDisplay
+from skhpo._plot.parzen import ParzenDisplay
 from skhpo._plot.rungs import RungCurveDisplay
 from skhpo._plot.splits import SplitDisplay
 from skhpo._plot.trials import TrialsDisplay
@@ -11,8 +13,10 @@ from skhpo._plot.trials import TrialsDisplay
 __all__ = [
     "BracketDisplay",
     "ConvergenceDisplay",
+    "GaussianProcessDisplay",
     "ImportanceDisplay",
     "NestedScoresDisplay",
+    "ParzenDisplay",
     "RungCurveDisplay",
     "SplitDisplay",
     "TrialsDisplay",

@@ -105,10 +105,7 @@ class ConvergenceDisplay(Display):
         ).plot(ax)
 
     def _draw(self, ax: Any) -> None:
-        floor = self.min_score
-        if floor is None:
-            earlier = [line.get_ydata()[-1] for line in ax.lines if len(line.get_ydata())]
-            floor = min([*map(self._floor, self.courses.values()), *earlier])
+        floor = self._floor(ax) if self.min_score is None else self.min_score
         self.lines_: dict[str, Any] = {}
         marks: dict[str, Any] = {}
         for name, course in self.courses.items():
@@ -128,12 +125,18 @@ class ConvergenceDisplay(Display):
         label_axes(ax, x="fits", y=best)
         add_legend(ax, self.lines_ | marks)
 
-    def _floor(self, course: Course) -> float:
-        full = (course.kinds == "complete") | (course.kinds == "partial")
-        if self.show_candidates and full.any():
-            return outlier_floor(course.scores[full], quantile=0.4)
-        best = course.best_scores
-        return outlier_floor(best, quantile=0.2) if np.isfinite(best).any() else -np.inf
+    def _floor(self, ax: Any) -> float:
+        """Close in on the good scores, but keep the last four fifths of every curve in view."""
+        courses = self.courses.values()
+        curves = [course.best_scores for course in courses]
+        curves += [np.asarray(line.get_ydata(), dtype=float) for line in ax.lines]
+        shown = [curve[len(curve) // 5 :] for curve in curves]
+        floor = outlier_floor(np.concatenate(shown), quantile=0, reach=1.5)
+        if not self.show_candidates:
+            return floor
+        full = [c.scores[np.isin(c.kinds, ["complete", "partial"])] for c in courses]
+        wanted = outlier_floor(np.concatenate(full), quantile=0.4)
+        return min(floor, wanted) if np.isfinite(floor) else wanted
 
 
 def _by_name(search: Any, name: str | None) -> dict[str, Any]:

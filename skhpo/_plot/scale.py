@@ -55,6 +55,11 @@ class Scale:
         scaled = self._scaled + shifts * np.where(self.in_slot, self._width, gap)
         return np.where(moved, self._unscale(scaled), self.positions)
 
+    def beside(self, slots: Floats, share: float) -> Floats:
+        """Positions to the right of some slots, by a share of their width."""
+        shift = self._unscale(share * self._width)
+        return slots * shift if self.parameter.log else slots + shift
+
     def apply(self, axis: Any) -> None:
         """Give a matplotlib axis this scale, with its ticks and its label."""
         ax, letter = axis.axes, axis.axis_name

@@ -20,6 +20,7 @@ from skhpo._search.subsets import RowSubsets, encode_classes
 from skhpo._sklearn import Interval, StrOptions, count_rows
 from skhpo._space import Space
 from skhpo._split.inspection import is_time_ordered, time_ranks
+from skhpo._strategy.candidates import Roster
 from skhpo._strategy.hyperband import HyperbandStrategy
 from skhpo._strategy.promotion import Referee
 from skhpo._strategy.table import Job, ScoreTable
@@ -36,7 +37,7 @@ class HyperbandPlan(Plan):
     subsets: RowSubsets | None = None
 
     def request(self, table: ScoreTable, job: Job) -> Request:
-        params, entry = table.params[job.row], self.strategy.entries[job.row]
+        params, entry = table.params[job.row], self.strategy.roster.entries[job.row]
         if self.subsets:
             return Request(job, params, self.subsets.split(job.split, entry.resource))
         return Request(
@@ -189,10 +190,9 @@ class HyperbandSearchCV(FoldSearchCV):
             self.min_resources, int(self.factor), self.n_brackets, self.n_sweeps
         )
         strategy = HyperbandStrategy(
-            space,
+            Roster(space, parameter),
             schedule,
             Referee(len(splits), racing=self._races(), time_ordered=times is not None),
-            parameter=parameter,
             model_based=self.sampler == "tpe",
             seed=setting.proposal_seed,
         )
@@ -214,7 +214,7 @@ class HyperbandSearchCV(FoldSearchCV):
         self.n_resources_spent_ = sum(
             len(plan.request(table, job).split.train)
             if plan.subsets
-            else plan.strategy.entries[job.row].resource - outcome.resumed_from
+            else plan.strategy.roster.entries[job.row].resource - outcome.resumed_from
             for job, outcome in loop.outcomes.items()
             if outcome.fitted
         )

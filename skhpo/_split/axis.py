@@ -8,12 +8,10 @@ from numpy.typing import NDArray
 
 from skhpo._split.calendar import Calendar
 from skhpo._split.lengths import Duration, Length
+from skhpo._split.ranking import Ranks, as_keys, rank_times, rank_type
 from skhpo._split.times import Times
 
 Rows = NDArray[np.intp]
-Ranks = NDArray[np.signedinteger[Any]]
-
-_MAX_TABLE_SIZE = 2**22
 
 
 class TimeAxis:
@@ -27,34 +25,34 @@ class TimeAxis:
         self.row_times = row_times
         self._is_sorted = True
         if row_times is not None:
-            keys = _sort_keys(row_times.values)
+            keys = as_keys(row_times.values)
             self._is_sorted = not (keys[1:] < keys[:-1]).any()
-            ordered = keys if self._is_sorted else np.sort(keys)
-            changes = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
-            self._first_rows = np.concatenate([[0], changes, [n_rows]])
-            self._distinct_keys = ordered[self._first_rows[:-1]]
-            self.n_times = len(self._distinct_keys)
+            if self._is_sorted:
+                changes = np.flatnonzero(keys[1:] != keys[:-1]) + 1
+                self._first_rows = np.concatenate([[0], changes, [n_rows]])
+                self._distinct = row_times.values[self._first_rows[:-1]]
+            else:
+                self._distinct, self._unsorted_ranks = rank_times(row_times.values)
+            self.n_times = len(self._distinct)
 
     @cached_property
     def times(self) -> NDArray[Any]:
         """The distinct times in order, shape (n_times,)."""
         if self.row_times is None:
             return self._all_rows
-        return in_working_unit(self._distinct_keys.view(self.row_times.values.dtype))
+        return in_working_unit(self._distinct)
 
     @cached_property
     def ranks(self) -> Ranks:
         """The rank of each row's time, shape (n_rows,)."""
         if self.row_times is None:
             return self._all_rows
-        ranks = self.compact(np.arange(self.n_times))
-        if self._is_sorted:
-            return np.repeat(ranks, np.diff(self._first_rows))
-        return _look_up(_sort_keys(self.row_times.values), self._distinct_keys, ranks)
+        if not self._is_sorted:
+            return self._unsorted_ranks
+        return np.repeat(self.compact(np.arange(self.n_times)), np.diff(self._first_rows))
 
     def compact(self, ranks: Ranks) -> Ranks:
-        """In the narrowest type that holds them: comparing ranks is limited by memory speed."""
-        return ranks.astype(np.min_scalar_type(-self.n_times - 1))
+        return ranks.astype(rank_type(self.n_times))
 
     def rows_between(self, start: int, stop: int) -> Rows:
         """The positions, in order, of the rows with `start <= rank < stop`."""
@@ -117,24 +115,3 @@ def in_working_unit(times: NDArray[Any]) -> NDArray[Any]:
     rounded = times.astype("M8[us]")
     is_exact = np.can_cast(times.dtype, rounded.dtype) or (rounded == times).all()
     return rounded if is_exact else times.astype("M8[ns]")
-
-
-def _sort_keys(values: NDArray[Any]) -> NDArray[Any]:
-    """NumPy sorts and compares integers several times faster than dates."""
-    return values.view(np.int64) if values.dtype.kind == "M" else values
-
-
-def _look_up(keys: NDArray[Any], distinct: NDArray[Any], ranks: Ranks) -> Ranks:
-    """The rank of each key among at least two sorted `distinct` ones."""
-    if keys.dtype.kind == "i" and int(distinct[-1]) - int(distinct[0]) < 2**63:
-        # Cells no wider than the smallest step hold one time each, so a table replaces a search.
-        offsets = np.subtract(distinct, distinct[0], dtype=np.int64)
-        shift = int(np.diff(offsets).min()).bit_length() - 1
-        size = (int(offsets[-1]) >> shift) + 1
-        if size <= max(_MAX_TABLE_SIZE, len(keys)):
-            table = np.zeros(size, dtype=ranks.dtype)
-            table[offsets >> shift] = ranks
-            cells = np.subtract(keys, distinct[0], dtype=np.int64)
-            cells >>= shift
-            return np.asarray(table.take(cells))
-    return np.asarray(ranks[np.searchsorted(distinct, keys)])

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._split.axis import Ranks, Rows, TimeAxis
+from skhpo._split.axis import Rows, TimeAxis
 from skhpo._split.base import PurgedSplitter, check_count
 from skhpo._split.labels import Labels
 from skhpo._split.lengths import Duration, Length, read_length
+from skhpo._split.ranking import Ranks
 
 
 class PurgedTimeSeriesSplit(PurgedSplitter):

@@ -98,6 +98,8 @@ class PurgedKFold(PurgedSplitter):
             return allowed
 
         def test_rows(blocks: tuple[int, ...]) -> Rows:
+            if len(blocks) == 1:
+                return rows[blocks[0]]
             return np.sort(np.concatenate([rows[block] for block in blocks]), kind="stable")
 
         choices = list(combinations(range(self.n_splits), self.n_test_blocks))

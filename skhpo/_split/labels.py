@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skhpo._split.axis import Ranks, TimeAxis, in_working_unit
+from skhpo._split.axis import TimeAxis, in_working_unit
 from skhpo._split.lengths import Length
+from skhpo._split.ranking import Ranks, rank_times
 from skhpo._split.times import Times
 
 
@@ -23,14 +24,14 @@ class Labels:
         """For each row, the rank of the last time at or before its label's end plus `embargo`."""
         axis = self.axis
         if self.ends is not None:
-            ends, end_of_row = np.unique(self.ends, return_inverse=True)
+            ends, end_of_row = rank_times(self.ends)
             return axis.compact(axis.last_rank_by(axis.after(ends, embargo)))[end_of_row]
         gap = self.fixed_gap(embargo)
-        if gap is None:
-            ranks = axis.last_rank_by(axis.after(axis.after(axis.times, self.horizon), embargo))
-        else:
-            ranks = np.minimum(np.arange(axis.n_times) + min(gap, axis.n_times), axis.n_times - 1)
-        return axis.compact(ranks).take(axis.ranks)
+        if gap is not None:
+            gap = min(gap, axis.n_times - 1)
+            return np.minimum(axis.ranks, axis.n_times - 1 - gap) + gap
+        ranks = axis.last_rank_by(axis.after(axis.after(axis.times, self.horizon), embargo))
+        return axis.compact(ranks)[axis.ranks]
 
     def fixed_gap(self, embargo: Length) -> int | None:
         """How many times each label and its embargo reach ahead, if both are counts."""

@@ -8,7 +8,7 @@ import numpy as np
 from skhpo._sklearn import count_rows
 from skhpo._split.times import holds_dates, library_of
 
-_NAMES_OF_TIMES = {"date", "datetime", "period", "timestamp", "year"}
+_NAMES_OF_TIMES = {"date", "datetime", "period", "time", "timestamp", "year"}
 _OR_ROWS = "or time='rows' if each row is one time and the rows are in time order."
 
 
@@ -61,6 +61,10 @@ def find_end_times(end_time: Any, X: Any, groups: Any) -> Column:
     return _level(X, _level_names(X).index(end_time))
 
 
+def has_index_of_dates(X: Any) -> bool:
+    return any(holds_dates(level.values) for level in _time_levels(None, X))
+
+
 def _default_times(end_time: Any, X: Any, y: Any, groups: Any) -> Column | None:
     dated = [level for level in _time_levels(end_time, X) if holds_dates(level.values)]
     if len(dated) == 1:
@@ -85,8 +89,8 @@ def _doubts_about_row_order(end_time: Any, X: Any, y: Any, groups: Any) -> Itera
                 f"X has the datetime column {name!r}. Set time={name!r} to use it (it stays among "
                 "the features; as the index of X it would not)"
             )
-        if _is_named_as_time(name) and _goes_back(values):
-            yield f"X is not sorted by its column {name!r}. Set time={name!r} to use it"
+        if _is_named_as_time(name) and _repeats_or_goes_back(values):
+            yield f"the column {name!r} of X repeats or is not sorted. Set time={name!r} to use it"
     levels = _level_names(X)
     if len(levels) > 1 or end_time is not None:
         yield f"X has no index of dates. {_describe_names(X)} Set time= to the one with the times"
@@ -117,9 +121,9 @@ def _is_named_as_time(name: Any) -> bool:
     return isinstance(name, str) and name.lower() in _NAMES_OF_TIMES
 
 
-def _goes_back(column: Any) -> bool:
+def _repeats_or_goes_back(column: Any) -> bool:
     values = np.asarray(column)
-    return values.dtype.kind in "iuf" and bool((values[1:] < values[:-1]).any())
+    return values.dtype.kind in "iuf" and bool((values[1:] <= values[:-1]).any())
 
 
 def _is_increasing(index: Any) -> bool:

@@ -3,18 +3,17 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skhpo._strategy.candidates import Floats
 from skhpo._strategy.estimates import estimate_means
 from skhpo._strategy.racing import standings
 from skhpo._strategy.table import Job, ScoreTable
 
-Floats = NDArray[np.float64]
-
 MAX_STEPS = 10
+# The chance of beating the leader that earns a row more splits: on a lower rung, and on the last.
 PROMOTION_DOUBT = 0.25
 FINAL_DOUBT = 0.15
-N_PROBES = 3
+N_PROBES = 2  # the fewest rows whose second split shows how scores vary
 
 
 class Referee:
@@ -24,21 +23,25 @@ class Referee:
         # Strided, since neighbours among very many splits are alike; in time, the latest first.
         order = sorted(range(n_splits), key=lambda split: split % MAX_STEPS)
         self._order = [n_splits - 1 - split for split in order] if time_ordered else order
-        self._step = math.ceil(n_splits / MAX_STEPS) if racing else n_splits
+        self.n_first_splits = math.ceil(n_splits / MAX_STEPS) if racing else n_splits
 
     def promotion_jobs(self, table: ScoreTable, rows: list[int], n_places: int) -> list[Job]:
-        """What to run before the best `n_places` of a rung's `rows` go on; nothing once known."""
-        if jobs := self._first_jobs(table, rows):
+        """What to run before the best `n_places` of a rung's `rows` go on; nothing once known.
+
+        Who gets the last place hardly matters. The promotion is in doubt where a row that would
+        be dropped may be the best of all.
+        """
+        if jobs := self.first_jobs(table, rows):
             return jobs
         if len(rows) <= n_places:
             return []
         ranked = rank(table, rows)
-        race = standings(peer_scores(table, rows[0]))
+        race = standings(_peer_scores(table, rows[0]))
         if race.degrees_of_freedom <= 0:
             doubtful = ranked[:N_PROBES]
         else:
             ahead, behind = ranked[:n_places], ranked[n_places:]
-            chances = race.chances(float(np.median(race.means[ahead])))
+            chances = race.chances(race.means[ahead[0]])
             doubtful = [row for row in behind if chances[row] > PROMOTION_DOUBT]
             chances = race.chances(race.means[behind[0]])
             if doubtful:
@@ -47,34 +50,37 @@ class Referee:
 
     def final_jobs(self, table: ScoreTable, rows: list[int]) -> list[Job]:
         """What to run to find the best of all full-resource `rows`; nothing once it is complete."""
-        jobs = self._first_jobs(table, rows)
+        if len(rows) == 1:  # it will be the first leader
+            return table.missing_jobs(rows[0])
+        jobs = self.first_jobs(table, rows)
         seen = [row for row in rows if table.done[row].any()]
         if not seen:
             return jobs
-        race = standings(peer_scores(table, seen[0]))
-        best, *others = rank(table, seen)
+        race = standings(_peer_scores(table, seen[0]))
+        ranked = rank(table, seen)
         complete = [row for row in seen if table.complete[row]]
         if not complete:
-            return jobs + table.missing_jobs(best)
+            return jobs + table.missing_jobs(ranked[0])
         bar = race.means[complete].max()
         chances = race.chances(bar)
-        for row in (best, *others):
+        for row in ranked:
             if race.means[row] > bar or chances[row] > FINAL_DOUBT:
                 jobs += self._next_jobs(table, row)
         return jobs
 
-    def _first_jobs(self, table: ScoreTable, rows: list[int]) -> list[Job]:
+    def first_jobs(self, table: ScoreTable, rows: list[int]) -> list[Job]:
+        """A first look at those of `rows` that have had none."""
         fresh = [row for row in rows if not table.done[row].any()]
         return [job for row in fresh for job in self._next_jobs(table, row)]
 
     def _next_jobs(self, table: ScoreTable, row: int) -> list[Job]:
         done = table.done[row]
         left = [split for split in self._order if not done[split]]
-        n_more = max(self._step, math.ceil(done.sum() / 2))
+        n_more = max(self.n_first_splits, math.ceil(done.sum() / 2))
         return [Job(row, split) for split in left[:n_more]]
 
 
-def peer_scores(table: ScoreTable, row: int) -> Floats:
+def _peer_scores(table: ScoreTable, row: int) -> Floats:
     """The table's scores, NaN but for the sound rows with the resource of `row`."""
     peers = (np.array(table.resources) == table.resources[row]) & ~table.failed
     return np.where(peers[:, None], table.scores, np.nan)
@@ -84,5 +90,5 @@ def rank(table: ScoreTable, rows: list[int]) -> list[int]:
     """Rows of one resource, best first. Among equals the earlier stays ahead."""
     if not rows:
         return []
-    means = estimate_means(peer_scores(table, rows[0]))[rows]
+    means = estimate_means(_peer_scores(table, rows[0]))[rows]
     return [rows[position] for position in np.argsort(-means, kind="stable")]

@@ -336,6 +336,11 @@ def test_the_report_says_when_the_winner_sits_on_an_edge(search, edge):
     assert ("edge of its range" in report(result)) == bool(edge)
 
 
+def test_the_report_points_out_dates_that_no_splitter_reads():
+    assert "neither splitter reads" in report(nested_cross_validate(ridge(), PANEL, Y, cv=2))
+    assert "Dates" not in report(nested_cross_validate(ridge(FORWARD), PANEL, Y, cv=FORWARD))
+
+
 def test_the_report_stays_short_with_many_splits_and_with_one():
     search = ridge(alphas=[1.0])
     assert len(str(nested_cross_validate(search, X, Y, cv=20)).splitlines()) < 28

@@ -164,7 +164,7 @@ def test_the_two_passes_through_a_repeated_hour_are_two_times():
     [
         (X_PLAIN.tolist(), None),
         (sparse.csr_array(X_PLAIN), None),
-        (frame(STEPS, shop=SHOPS.astype(str), year=np.sort(STEPS), version="1.2.3"), None),
+        (frame(STEPS, shop=SHOPS.astype(str), year=np.arange(90), version="1.2.3"), None),
         (pl.DataFrame({"shop": SHOPS.astype(str)}), None),
         (frame(MONTHS, month=MONTHS), "rows"),
     ],
@@ -226,7 +226,8 @@ def test_unreadable_times_are_refused(times, message):
         ({}, {"X": frame(month=MONTHS.strftime("%b %Y"))}, "time='month'"),
         ({}, {"X": pl.DataFrame({"month": [date(2020, 1, 1)] * 90})}, "time='month'"),
         ({}, {"X": frame(month=MONTHS).to_numpy()}, "time=1"),
-        ({}, {"X": frame(Year=STEPS)}, "not sorted by its column 'Year'"),
+        ({}, {"X": frame(Year=STEPS)}, "column 'Year' of X repeats or is not sorted"),
+        ({}, {"X": frame(year=np.sort(STEPS))}, "Set time='year'"),
         ({}, {"X": frame(pd.Index(STEPS, name="year"))}, "time='index'"),
         ({}, {"X": frame(levels(shop=SHOPS, wave=STEPS))}, r"\['shop', 'wave'\]. Set time="),
         ({}, {"X": frame(levels(a=MONTHS, b=ENDS))}, "level 'a' and in index level 'b'"),
@@ -318,3 +319,22 @@ def test_what_a_splitter_says_about_time():
     assert [is_time_ordered(cv) for cv in splitters] == [True, True, False, False, False]
     assert list(time_ranks(forward, frame(MONTHS))) == list(STEPS)
     assert list(time_ranks(TimeSeriesSplit(), frame(MONTHS))) == list(range(90))
+
+
+@pytest.mark.parametrize(
+    "common",
+    [
+        pd.bdate_range("2020-01-01", periods=50).to_numpy(),
+        np.datetime64("2020-01-01", "ns") + np.arange(50) * 3,  # closer than floats can tell
+        np.arange(-120, 120, 5, dtype=np.int8),
+        np.arange(50, dtype=np.float32) / 7,
+        2 ** np.arange(50),
+    ],
+)
+def test_a_large_panel_is_ranked_as_by_sorting_even_with_rare_times(common):
+    cv = PurgedKFold(horizon=0, time="groups")
+    times = np.random.default_rng(0).choice(common[1:-1:2], 40_000)
+    for rare in (common[:0], common[[0, 2, -1]]):
+        times[1 : 1 + len(rare)] = rare
+        expected = np.unique(times, return_inverse=True)[1]
+        np.testing.assert_array_equal(time_ranks(cv, times[:, None], groups=times), expected)

@@ -19,10 +19,12 @@ class Incremental(Family):
     @staticmethod
     def applies(estimator: Any, size: str) -> bool:
         params = estimator.get_params(deep=False)
+        # Another learner's name for its epochs is unknown, but a size such as `n_clusters` is none.
+        is_known = "max_iter" in params or type(estimator).__module__.startswith("sklearn.")
         return (
             hasattr(estimator, "partial_fit")
             and size in params
-            and (size == "max_iter" or "max_iter" not in params)
+            and (size in ("max_iter", "n_iter") or not is_known)
             # scikit-learn's `partial_fit` refuses both of these.
             and not params.get("early_stopping")
             and not isinstance(params.get("class_weight"), str)

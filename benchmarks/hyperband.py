@@ -1,0 +1,387 @@
+"""Wall time to an equal full-resource score: HyperbandSearchCV beside its peers, on one core.
+
+Every method gets the same data, five folds, space, rungs and number of seconds. Its curve is the
+best five-fold score at the full resource that it has found so far, averaged over seeds. The targets
+are the best scores that any peer has after a quarter, half and all of the time.
+"""
+
+import itertools
+import warnings
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import dask.array
+import dask_ml.model_selection
+import numpy as np
+import optuna
+import pandas as pd
+from distributed import Client
+from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
+from scipy.stats import gmean
+from sklearn.base import clone, is_classifier
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import HalvingRandomSearchCV, KFold, StratifiedKFold
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
+
+import datasets
+from skhpo import HyperbandSearchCV, Integer, Real, hyperband_schedule
+
+SHARES_OF_TIME = (0.25, 0.5, 1.0)
+PATIENCE = 20
+
+
+@dataclass
+class Task:
+    name: str
+    estimator: Any
+    space: dict
+    resource: str
+    limits: tuple[int, int]
+    metric: str
+    X: np.ndarray
+    y: np.ndarray
+
+    def __post_init__(self):
+        splitter = StratifiedKFold if is_classifier(self.estimator) else KFold
+        self.cv = splitter(5, shuffle=True, random_state=0)
+        rng = np.random.default_rng(0)
+        self.folds = list(self.cv.split(self.X, self.y))
+        self.shuffled = [rng.permutation(train) for train, _ in self.folds]
+        self.rungs = hyperband_schedule(*self.limits)[0].n_resources
+        self.scorer = get_scorer(self.metric)
+
+    def learning_curve(self, params):
+        """The mean score on each rung, training onward wherever the learner can."""
+        models = [clone(self.estimator).set_params(**params) for _ in self.folds]
+        for reached, size in itertools.pairwise((0, *self.rungs)):
+            for fold, model in enumerate(models):
+                self._train(model, fold, reached, size)
+            yield self.mean_score(models)
+
+    def mean_score(self, models):
+        tests = [test for _, test in self.folds]
+        return np.mean(
+            [self.scorer(m, self.X[t], self.y[t]) for m, t in zip(models, tests, strict=True)]
+        )
+
+    def _train(self, model, fold, reached, size):
+        rows = self.shuffled[fold][:size] if self.name == "SVC" else self.folds[fold][0]
+        X, y = self.X[rows], self.y[rows]
+        if self.name.endswith("booster"):
+            earlier = model.booster_ if reached else None
+            model.set_params(n_estimators=size - reached).fit(X, y, init_model=earlier)
+        elif self.name == "forest":
+            model.set_params(n_estimators=size, warm_start=True).fit(X, y)
+        elif self.name == "MLP":
+            for _ in range(size - reached):
+                model.partial_fit(X, y, classes=(0, 1))
+        else:
+            model.fit(X, y)
+
+
+def make_tasks(folder):
+    def load(name, n_rows):
+        X, y = datasets.load(folder, name, n_rows)
+        words = X.select_dtypes(exclude="number")
+        X = X.assign(**{name: pd.factorize(words[name], sort=True)[0] for name in words})
+        X = scale(X.to_numpy(dtype=float))
+        return X, np.unique(y, return_inverse=True)[1] if y.nunique() == 2 else y.to_numpy()
+
+    booster = {
+        "learning_rate": Real(0.005, 0.5, log=True),
+        "num_leaves": Integer(4, 64, log=True),
+        "min_child_samples": Integer(2, 200, log=True),
+        "colsample_bytree": Real(0.3, 1.0),
+        "reg_lambda": Real(1e-3, 100, log=True),
+    }
+    forest = {
+        "max_features": Real(0.1, 1.0),
+        "min_samples_leaf": Integer(1, 50, log=True),
+        "max_samples": Real(0.1, 1.0),
+        "max_depth": Integer(3, 30, log=True),
+    }
+    network = {
+        "hidden_layer_sizes": Integer(8, 128, log=True),
+        "learning_rate_init": Real(1e-4, 0.3, log=True),
+        "alpha": Real(1e-6, 1.0, log=True),
+        "batch_size": Integer(64, 512, log=True),
+    }
+    machine = {"C": Real(1e-2, 1e3, log=True), "gamma": Real(1e-4, 1e2, log=True)}
+    light = {"n_jobs": 1, "verbose": -1, "random_state": 0}
+    loss, error = "neg_log_loss", "neg_root_mean_squared_error"
+    rounds = booster, "n_estimators", (9, 243)
+    return [
+        Task("booster", LGBMRegressor(**light), *rounds, error, *load("bike_hour", 2000)),
+        Task("noisy-booster", LGBMClassifier(**light), *rounds, loss, *load("adult", 2000)),
+        Task(
+            "forest",
+            RandomForestRegressor(random_state=0),
+            *(forest, "n_estimators", (3, 81), error, *load("concrete", None)),
+        ),
+        Task(
+            "MLP",
+            MLPClassifier(random_state=0),
+            *(network, "max_iter", (1, 27), loss, *load("phoneme", 1500)),
+        ),
+        Task("SVC", SVC(), machine, "n_samples", (74, 2000), "accuracy", *load("phoneme", 2500)),
+    ]
+
+
+class Trace:
+    """One run's clock, and the full-resource scores that it found, each with its time."""
+
+    def __init__(self, seconds):
+        self.seconds = seconds
+        self.start = perf_counter()
+        self.found = []
+
+    @property
+    def now(self):
+        return perf_counter() - self.start
+
+    @property
+    def running(self):
+        return self.now < self.seconds
+
+    @property
+    def has_time_for_another(self):
+        """Whether one more whole search might end in time, at twice the pace of those before."""
+        return self.now * (1 + 0.5 / max(len(self.found), 1)) < self.seconds
+
+    def note(self, score, at=None):
+        self.found.append((self.now if at is None else at, score))
+
+    @contextmanager
+    def paused(self):
+        before = perf_counter()
+        yield
+        self.start += perf_counter() - before
+
+    def best_by(self, moment):
+        return max((score for at, score in self.found if at <= moment), default=-np.inf)
+
+
+def run_skhpo(task, seed, trace):
+    last_scored = {}
+
+    def scorer(model, X, y):
+        score = task.scorer(model, X, y)
+        last_scored[tuple(getattr(model, name) for name in task.space)] = trace.now
+        return score
+
+    search = HyperbandSearchCV(
+        task.estimator,
+        task.space,
+        resource=task.resource,
+        min_resources=task.limits[0],
+        max_resources=task.limits[1],
+        continuation="always",  # as Optuna's objective does
+        n_sweeps=100,
+        max_time=trace.seconds,
+        scoring=scorer,
+        cv=task.cv,
+        refit=False,
+        random_state=seed,
+    )
+    rows = pd.DataFrame(search.fit(task.X, task.y).cv_results_)
+    for row in rows[
+        (rows.status == "complete") & (rows.n_resources == task.limits[1])
+    ].itertuples():
+        trace.note(row.mean_test_score, last_scored[tuple(row.params[name] for name in task.space)])
+
+
+def run_halving(task, seed, trace):
+    """It has no result until it ends, so it is repeated with new candidates."""
+    rng = np.random.RandomState(seed)
+    # Its rows are counted before the split.
+    least, most = (n * 5 // 4 for n in task.limits) if task.name == "SVC" else task.limits
+    while trace.has_time_for_another:
+        search = HalvingRandomSearchCV(
+            task.estimator,
+            task.space,
+            resource=task.resource,
+            min_resources=least,
+            max_resources=most,
+            scoring=task.metric,
+            cv=task.cv,
+            refit=False,
+            return_train_score=False,
+            random_state=rng.randint(2**31),
+        ).fit(task.X, task.y)
+        score = search.best_score_
+        if task.name == "SVC":  # it subsamples test folds too
+            with trace.paused():
+                *_, score = task.learning_curve(search.best_params_)
+        trace.note(score)
+
+
+def suggest(trial, space):
+    return {
+        name: (trial.suggest_int if isinstance(d, Integer) else trial.suggest_float)(
+            name, *d.bounds, log=d.log
+        )
+        for name, d in space.items()
+    }
+
+
+def run_optuna(task, seed, trace):
+    study = optuna.create_study(
+        study_name=f"seed {seed}",  # brackets are assigned by a hash of the name
+        direction="maximize",
+        sampler=optuna.samplers.TPESampler(seed=seed),
+        pruner=optuna.pruners.HyperbandPruner(*task.limits, reduction_factor=3),
+    )
+
+    def objective(trial):
+        curve = task.learning_curve(suggest(trial, task.space))
+        for size, score in zip(task.rungs, curve, strict=True):
+            trial.report(score, size)
+            if size < task.limits[1] and trial.should_prune():
+                raise optuna.TrialPruned
+        trace.note(score)
+        return score
+
+    while trace.running:
+        study.optimize(objective, n_trials=1)
+
+
+def run_optuna_stopping(task, seed, trace):
+    """Each fold stops on its own test rows. The leader is rescored at their mean round count."""
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
+    metric = "binary_logloss" if is_classifier(task.estimator) else "rmse"
+    while trace.running:
+        trial = study.ask()
+        model = clone(task.estimator).set_params(**suggest(trial, task.space))
+        models = [
+            clone(model)
+            .set_params(n_estimators=task.limits[1], metric=metric)
+            .fit(
+                task.X[train],
+                task.y[train],
+                eval_set=[(task.X[test], task.y[test])],
+                callbacks=[early_stopping(PATIENCE, verbose=False)],
+            )
+            for train, test in task.folds
+        ]
+        study.tell(trial, -np.mean([list(m.best_score_["valid_0"].values()) for m in models]))
+        if study.best_trial.number == trial.number:
+            with trace.paused():
+                model.set_params(n_estimators=round(np.mean([m.best_iteration_ for m in models])))
+                refits = [clone(model).fit(task.X[rows], task.y[rows]) for rows, _ in task.folds]
+                trace.note(task.mean_score(refits))
+
+
+def run_dask(task, seed, trace):
+    """It validates on one holdout. Each run's winner is scored on the folds, off the clock."""
+    rng = np.random.RandomState(seed)
+    X, y = (dask.array.from_array(part, chunks=-1) for part in (task.X, task.y))
+    with trace.paused():
+        client = Client(
+            processes=False,
+            n_workers=1,
+            threads_per_worker=1,
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+        )
+    # Without this setting, newer versions of Dask refuse dask-ml's asynchronous calls.
+    with client, dask.config.set(scheduler=client.get):
+        while trace.has_time_for_another:
+            search = dask_ml.model_selection.HyperbandSearchCV(
+                task.estimator,
+                task.space,
+                max_iter=task.limits[1],
+                test_size=0.2,
+                scoring=task.metric,
+                random_state=rng.randint(2**31),
+            ).fit(X, y, classes=(0, 1))
+            with trace.paused():
+                *_, score = task.learning_curve(search.best_params_)
+            trace.note(score)
+
+
+def methods_for(task):
+    methods = {
+        "skhpo": run_skhpo,
+        "HalvingRandomSearchCV": run_halving,
+        "Optuna, HyperbandPruner": run_optuna,
+    }
+    if task.name.endswith("booster"):
+        methods["Optuna, early stopping"] = run_optuna_stopping
+    if task.name == "MLP":
+        methods["dask-ml Hyperband"] = run_dask
+    return methods
+
+
+def mean_score(traces, moment):
+    return np.mean([trace.best_by(moment) for trace in traces])
+
+
+def time_to(traces, target):
+    moments = sorted(at for trace in traces for at, _ in trace.found)
+    return next((at for at in moments if mean_score(traces, at) >= target), np.inf)
+
+
+def measure(task, n_seeds, seconds):
+    """Each method's traces. Methods take turns, so that a slow spell of the machine hits all."""
+    methods = methods_for(task)
+    traces = {name: [] for name in methods}
+    for seed in range(n_seeds):
+        for name, run in methods.items():
+            traces[name].append(Trace(seconds))
+            run(task, seed, traces[name][-1])
+    return traces
+
+
+def compare(task, traces, seconds):
+    """The table's lines for one task, and its speed-up."""
+    peers = [name for name in traces if name != "skhpo"]
+    targets = [max(mean_score(traces[p], s * seconds) for p in peers) for s in SHARES_OF_TIME]
+    times = {name: np.array([time_to(traces[name], t) for t in targets]) for name in traces}
+    fastest = np.min([times[name] for name in peers], axis=0)
+    # A target that skhpo misses is charged twice the time allowed.
+    speed_up = gmean(fastest / np.minimum(times["skhpo"], 2 * seconds))
+    lines = [(task.name, "target", *(f"{abs(t):.4f}" for t in targets), "", f"{speed_up:.1f}x")]
+    for name in traces:
+        cells = [f"{t:.1f} s" if np.isfinite(t) else "missed" for t in times[name]]
+        lines.append((task.name, name, *cells, f"{abs(mean_score(traces[name], seconds)):.4f}", ""))
+    return lines, speed_up
+
+
+def print_table(lines):
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    rule = tuple("=" * width for width in widths)
+    for line in (rule, lines[0], rule, *lines[1:], rule):
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def main():
+    parser = datasets.argument_parser(__doc__)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=12, help="for each method and seed")
+    parser.add_argument(
+        "--tasks", nargs="+", default=["booster", "noisy-booster", "forest", "MLP", "SVC"]
+    )
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    lines, speed_ups = [("Task", "Method", "Quarter", "Half", "All", "Final score", "Speed-up")], []
+    with threadpool_limits(1):
+        for task in make_tasks(options.data):
+            if task.name in options.tasks:
+                traces = measure(task, options.seeds, options.seconds)
+                more, speed_up = compare(task, traces, options.seconds)
+                lines += more
+                speed_ups.append(speed_up)
+    print_table(lines)
+    print(f"\nGeometric mean of the speed-ups over the best peer: {gmean(speed_ups):.1f}x")
+
+
+if __name__ == "__main__":
+    main()

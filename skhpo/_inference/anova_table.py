@@ -1,0 +1,82 @@
+"""The table that an analysis of variance returns, and how it prints."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import isnan
+from textwrap import fill
+from typing import Any, NamedTuple
+
+
+class AnovaRow(NamedTuple):
+    """One term. A figure that the design cannot support is NaN."""
+
+    df: int
+    sum_sq: float
+    mean_sq: float
+    f_value: float = float("nan")
+    p_value: float = float("nan")
+    error_term: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class AnovaTable:
+    """An analysis of variance. `table["C"]` is the row of a term; iterating gives their names.
+
+    Attributes
+    ----------
+    rows : dict of str to AnovaRow
+        Each term's `df`, `sum_sq`, `mean_sq`, `f_value`, `p_value` and `error_term` (what it is
+        tested against): block terms, hyperparameters, their interactions, then `"residual"`.
+    title : str
+        The design and the test.
+    notes : list of str
+        What a reader of this table needs to know.
+    """
+
+    rows: dict[str, AnovaRow]
+    title: str
+    notes: list[str]
+
+    def __getitem__(self, term: str) -> AnovaRow:
+        if term not in self.rows:
+            raise KeyError(f"The table has no term {term!r}. Its terms are {list(self)}.")
+        return self.rows[term]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def to_frame(self) -> Any:
+        """The table as a pandas DataFrame, indexed by term."""
+        import pandas as pd
+
+        return pd.DataFrame(list(self.rows.values()), index=pd.Index(list(self), name="term"))
+
+    def __repr__(self) -> str:
+        cells = [["term", "df", "sum sq", "mean sq", "F", "p", "tested against"]]
+        for term, row in self.rows.items():
+            figures = [(row.sum_sq, ".3e"), (row.mean_sq, ".3e"), (row.f_value, ".2f")]
+            cells.append(
+                [
+                    term,
+                    str(row.df),
+                    *("" if isnan(value) else format(value, spec) for value, spec in figures),
+                    _format_p_value(row.p_value),
+                    row.error_term,
+                ]
+            )
+        if not any(row.error_term for row in self.rows.values()):
+            cells = [line[:4] for line in cells]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = [
+            "  ".join(map("{:{}{}}".format, line, "<>>>>><", widths)).rstrip() for line in cells
+        ]
+        return "\n".join([self.title, *lines, *(fill(note, 88) for note in self.notes)])
+
+
+def _format_p_value(p_value: float) -> str:
+    if isnan(p_value):
+        return ""
+    return "<0.0001" if p_value < 1e-4 else f"{p_value:.4f}"

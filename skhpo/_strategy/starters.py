@@ -1,0 +1,63 @@
+"""Where a later bracket's candidates come from, when the sampler is TPE."""
+
+from collections.abc import Container, Hashable
+
+import numpy as np
+
+from skhpo._strategy import tpe
+from skhpo._strategy.candidates import Floats, Roster
+from skhpo._strategy.estimates import estimate_means
+from skhpo._strategy.table import ScoreTable
+
+GAMMA = 0.1
+DRAWS_PER_OUTSIDER = 3
+
+
+def favourites(
+    roster: Roster, table: ScoreTable, n: int, rng: np.random.Generator, taken: Container[Hashable]
+) -> Floats:
+    """Up to `n` points that TPE proposes, from the scores of all rungs."""
+    points, scores = _projected_scores(roster, table)
+    return tpe.propose(roster.space, points, scores, n, rng, taken=taken, gamma=GAMMA)
+
+
+def outsiders(
+    roster: Roster, resource: int, n: int, rng: np.random.Generator, taken: Container[Hashable]
+) -> Floats:
+    """Up to `n` random points, away from those that have had `resource`.
+
+    Lower rungs chose those, and TPE follows them. Slow starters are somewhere else.
+    """
+    draws = roster.space.sample_new(DRAWS_PER_OUTSIDER * n, rng, taken=taken)
+    avoided = [entry.candidate.point for entry in roster.entries if entry.resource >= resource]
+    gaps = np.full(len(draws), np.inf)
+    chosen: list[int] = []
+    while len(chosen) < min(n, len(draws)):
+        for point in avoided:
+            gaps = np.minimum(gaps, np.nansum(np.abs(draws - point), axis=1))
+        gaps[chosen] = -1
+        chosen.append(int(gaps.argmax()))
+        avoided = [draws[chosen[-1]]]
+    return draws[chosen]
+
+
+def _projected_scores(roster: Roster, table: ScoreTable) -> tuple[Floats, Floats]:
+    """All points, and the score that each may be expected to have on the highest rung so far.
+
+    That is its score on its own last rung, plus the median gain of those that went on from there.
+    It is NaN for a point that failed or has not run yet.
+    """
+    candidates = list(roster.latest.values())
+    position = {key: index for index, key in enumerate(roster.latest)}
+    owners = np.array([position[entry.candidate.key] for entry in roster.entries])
+    resources = np.array(table.resources)
+    projected = np.full(len(candidates), np.nan)
+    for resource in np.unique(resources)[::-1]:
+        rows = (resources == resource) & ~table.failed
+        here = np.full(len(candidates), np.nan)
+        here[owners[rows]] = estimate_means(table.scores[rows])
+        gains = (projected - here)[np.isfinite(projected - here)]
+        gain = np.median(gains) if len(gains) else 0.0
+        projected = np.where(np.isnan(projected), here + gain, projected)
+    projected[owners[table.failed]] = np.nan
+    return np.array([candidate.point for candidate in candidates]), projected
