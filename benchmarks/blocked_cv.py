@@ -5,10 +5,8 @@ Method for Hyperparameter Tuning". Scores are kept in `--scores FILE` as each de
 a later run reuses them.
 """
 
-from pathlib import Path
-
 import numpy as np
-from datasets import argument_parser, load
+from datasets import load
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import KFold, ParameterGrid, cross_val_score

@@ -134,13 +134,16 @@ def time_displays(n_rows, max_resources, n_values):
         "GaussianProcessDisplay": lambda: skhpo.GaussianProcessDisplay.from_search(gp, "a"),
         "ParzenDisplay": lambda: skhpo.ParzenDisplay.from_search(tpe, "a"),
         "BracketDisplay": lambda: skhpo.BracketDisplay.from_search(hyperband),
-        f"EffectsDisplay, {n_values**3} settings": lambda: skhpo.EffectsDisplay.from_search(blocked),
+        f"EffectsDisplay, {n_values**3} settings": lambda: skhpo.EffectsDisplay.from_search(
+            blocked
+        ),
         "BlockScoresDisplay": lambda: skhpo.BlockScoresDisplay.from_search(blocked),
-        f"SplitDisplay, {len(X):,} rows": lambda: skhpo.SplitDisplay.from_splitter(cv, X, inner_cv=cv),
+        f"SplitDisplay, {len(X):,} rows": lambda: skhpo.SplitDisplay.from_splitter(
+            cv, X, inner_cv=cv
+        ),
         "NestedScoresDisplay": lambda: skhpo.NestedScoresDisplay.from_result(nested),
     }
     for name, ours in alone.items():
-        if "Gauss" in name or "Parz" in name or "Eff" in name or "Block" in name: continue #TMP
         compare(name, partial(render, ours), repeats=2)
 
 

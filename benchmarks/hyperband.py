@@ -14,6 +14,7 @@ from typing import Any
 
 import dask.array
 import dask_ml.model_selection
+import datasets
 import numpy as np
 import optuna
 import pandas as pd
@@ -30,7 +31,6 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-import datasets
 from skhpo import HyperbandSearchCV, Integer, Real, hyperband_schedule
 
 SHARES_OF_TIME = (0.25, 0.5, 1.0)

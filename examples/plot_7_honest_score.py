@@ -2,8 +2,8 @@
 Can I report the best score?
 ============================
 
-No: `best_score_` is the highest of many noisy scores. In this example the labels are coin flips, so no model
-can be right more than half of the time on new rows.
+No: `best_score_` is the highest of many noisy scores. Here the labels are coin flips, so no
+model can be right more than half of the time on new rows.
 """
 
 import numpy as np

@@ -1,26 +1,51 @@
 """Hyperparameter search for scikit-learn that fits less."""
 
-from importlib import import_module
-from typing import Any
+from skhpo._inference.forecast_tests import diebold_mariano
+from skhpo._inference.importances import param_importances
+from skhpo._inference.nested import nested_cross_validate
+from skhpo._inference.one_standard_error import one_standard_error
+from skhpo._plot.blocks import BlockScoresDisplay
+from skhpo._plot.brackets import BracketDisplay
+from skhpo._plot.convergence import ConvergenceDisplay
+from skhpo._plot.effects import EffectsDisplay
+from skhpo._plot.gaussian_process import GaussianProcessDisplay
+from skhpo._plot.importances import ImportanceDisplay
+from skhpo._plot.nested import NestedScoresDisplay
+from skhpo._plot.parzen import ParzenDisplay
+from skhpo._plot.rungs import RungCurveDisplay
+from skhpo._plot.splits import SplitDisplay
+from skhpo._plot.trials import TrialsDisplay
+from skhpo._search.blocked import BlockedGridSearchCV
+from skhpo._search.hyperband import HyperbandSearchCV
+from skhpo._search.model_based import GPBayesSearchCV, TPESearchCV
+from skhpo._space import Categorical, Integer, Real
+from skhpo._split import PurgedKFold, PurgedTimeSeriesSplit
+from skhpo._strategy.brackets import hyperband_schedule
 
-_HOMES = {
-    "_space": "Real Integer Categorical",
-    "_split": "PurgedTimeSeriesSplit PurgedKFold",
-    "_search.model_based": "GPBayesSearchCV TPESearchCV",
-    "_search.hyperband": "HyperbandSearchCV",
-    "_search.blocked": "BlockedGridSearchCV",
-    "_strategy.brackets": "hyperband_schedule",
-    "_inference.nested": "nested_cross_validate",
-    "_inference.forecast_tests": "diebold_mariano",
-    "_inference.one_standard_error": "one_standard_error",
-    "_inference.importances": "param_importances",
-}
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names.split():
-            return getattr(import_module(f"skhpo.{module}"), name)
-    if name.endswith("Display"):
-        return getattr(import_module("skhpo._plot"), name)
-    raise AttributeError(name)
+__all__ = [
+    "BlockScoresDisplay",
+    "BlockedGridSearchCV",
+    "BracketDisplay",
+    "Categorical",
+    "ConvergenceDisplay",
+    "EffectsDisplay",
+    "GPBayesSearchCV",
+    "GaussianProcessDisplay",
+    "HyperbandSearchCV",
+    "ImportanceDisplay",
+    "Integer",
+    "NestedScoresDisplay",
+    "ParzenDisplay",
+    "PurgedKFold",
+    "PurgedTimeSeriesSplit",
+    "Real",
+    "RungCurveDisplay",
+    "SplitDisplay",
+    "TPESearchCV",
+    "TrialsDisplay",
+    "diebold_mariano",
+    "hyperband_schedule",
+    "nested_cross_validate",
+    "one_standard_error",
+    "param_importances",
+]

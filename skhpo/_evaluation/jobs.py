@@ -4,9 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from skhpo._arrays import Indices
 from skhpo._sklearn import Scorer, calls_score_method, named_scorers, scores_predictions
 from skhpo._strategy.table import Job
 
@@ -17,8 +15,8 @@ ONLY_METRIC = ""  # stands for the name of a score that is a single number
 class Split:
     """Training and test rows, with the learner seed that all candidates use on them."""
 
-    train: NDArray[np.intp]
-    test: NDArray[np.intp]
+    train: Indices
+    test: Indices
     seed: int
     overrides_seeds: bool = False
 

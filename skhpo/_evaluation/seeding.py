@@ -14,15 +14,15 @@ _lock = Lock()
 _saved_states: list[Any] = []
 
 
-def seed_names(estimator: Any) -> list[str]:
-    """The names of the estimator's `random_state` parameters, at any depth."""
-    return [name for name in estimator.get_params() if _is_seed(name)]
+def is_seed(name: str) -> bool:
+    return name == "random_state" or name.endswith("__random_state")
 
 
-def is_unseeded_splitter(value: Any) -> bool:
+def shuffles(value: Any) -> bool:
+    """Whether `value` is a splitter whose splits depend on its `random_state`."""
     return (
         hasattr(value, "get_n_splits")
-        and getattr(value, "random_state", 0) is None
+        and hasattr(value, "random_state")
         and getattr(value, "shuffle", True)
     )
 
@@ -37,9 +37,9 @@ def set_seeds(
     """
     seeds = {}
     for name, value in params.items():
-        if _is_seed(name) and (override or value is None):
+        if is_seed(name) and (override or value is None):
             seeds[name] = _seed_for(prefix + name, seed)
-        elif is_unseeded_splitter(value):
+        elif shuffles(value) and (override or value.random_state is None):
             value.random_state = _seed_for(prefix + name, seed)
     if seeds:
         estimator.set_params(**seeds)
@@ -60,10 +60,6 @@ def global_seed(seed: int, prefix: str = "") -> Iterator[None]:
         with _lock:
             if (state := _saved_states.pop()) is not None:
                 np.random.set_state(state)  # noqa: NPY002
-
-
-def _is_seed(name: str) -> bool:
-    return name == "random_state" or name.endswith("__random_state")
 
 
 def _seed_for(name: str, seed: int) -> int:

@@ -38,10 +38,10 @@ def _apply_lowest_limit() -> None:
 def cap_booster_threads(parts: Iterable[Any], n_threads: int) -> None:
     """Set `n_jobs` on each booster that has none, which would otherwise take every core."""
     for part in parts:
-        if _is_booster(part) and part.n_jobs is None:
+        if is_booster(part) and part.n_jobs is None:
             part.set_params(n_jobs=n_threads)
 
 
-def _is_booster(value: Any) -> bool:
+def is_booster(value: Any) -> bool:
     bases = type(value).__mro__ if hasattr(value, "n_jobs") else ()
     return any(base.__name__ in ("LGBMModel", "XGBModel") for base in bases)

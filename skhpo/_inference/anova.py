@@ -10,10 +10,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import fdtrc
 from sklearn.utils import check_random_state
 
+from skhpo._arrays import Floats, Indices
+from skhpo._checks import check_count
 from skhpo._inference.anova_table import AnovaRow, AnovaTable
 from skhpo._inference.anova_terms import (
     PARTITION,
@@ -25,7 +26,6 @@ from skhpo._inference.anova_terms import (
     model_terms,
 )
 from skhpo._inference.block_error import (
-    Floats,
     add_seed_error,
     effective_dimension,
     rounding_error,
@@ -44,7 +44,7 @@ BATCH_SIZE = 2**17
 
 def analyse_variance(
     scores: Floats,
-    levels: Mapping[str, NDArray[np.intp]],
+    levels: Mapping[str, Indices],
     *,
     interactions: Interactions = (),
     test: str = "partition",
@@ -54,8 +54,7 @@ def analyse_variance(
     """The table for `scores`, given each hyperparameter's level in each setting (-1 if absent)."""
     if test not in ("partition", "permutation"):
         raise ValueError(f"test must be 'partition' or 'permutation', got {test!r}.")
-    if not isinstance(n_permutations, int | np.integer) or n_permutations < 1:
-        raise ValueError(f"n_permutations must be a positive integer, got {n_permutations!r}.")
+    check_count(n_permutations, "n_permutations", 1)
     model = _Model(scores, levels, interactions)
     rows = {term: model.row(term.blocks, model.bases[term]) for term in model.terms}
     testable = [term for term, row in rows.items() if row.df > 0 and len(scores) > 1]
@@ -78,7 +77,7 @@ class _Model:
     """The terms, the contrasts between settings that each one tests, and the residual."""
 
     def __init__(
-        self, scores: Floats, levels: Mapping[str, NDArray[np.intp]], interactions: Interactions
+        self, scores: Floats, levels: Mapping[str, Indices], interactions: Interactions
     ) -> None:
         self.shape = scores.shape
         self.strata = dict(zip(STRATA, split_strata(scores - scores.mean()), strict=True))
@@ -104,7 +103,9 @@ class _Model:
 
     def block_df(self, stratum: Term) -> int:
         n_partitions, n_seeds, _ = self.shape
-        return int((n_partitions - 1) ** (PARTITION in stratum) * (n_seeds - 1) ** (SEED in stratum))
+        return int(
+            (n_partitions - 1) ** (PARTITION in stratum) * (n_seeds - 1) ** (SEED in stratum)
+        )
 
     def row(self, stratum: Term, basis: Floats) -> AnovaRow:
         """The untested row for some contrasts between settings, within one stratum."""

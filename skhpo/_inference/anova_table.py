@@ -6,6 +6,8 @@ from math import isnan
 from textwrap import fill
 from typing import Any, NamedTuple
 
+from skhpo._text_table import text_table
+
 
 class AnovaRow(NamedTuple):
     """One term. A figure that the design cannot support is NaN."""
@@ -69,11 +71,8 @@ class AnovaTable:
             )
         if not any(row.error_term for row in self.rows.values()):
             cells = [line[:4] for line in cells]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = [
-            "  ".join(map("{:{}{}}".format, line, "<>>>>><", widths)).rstrip() for line in cells
-        ]
-        return "\n".join([self.title, *lines, *(fill(note, 88) for note in self.notes)])
+        notes = (fill(note, 88) for note in self.notes)
+        return "\n".join([self.title, text_table(cells, flush_left=[0, 6]), *notes])
 
 
 def _format_p_value(p_value: float) -> str:

@@ -7,10 +7,10 @@ Notation, here and in the other files on blocked designs: P partitions, Z seeds 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-Floats = NDArray[np.float64]
+from skhpo._arrays import Floats
+from skhpo._checks import check_confidence
 
 # Differences of this relative size are rounding error.
 RESOLUTION = 1e-12
@@ -66,11 +66,6 @@ def variance_of_mean(values: Floats) -> tuple[Floats, Floats]:
 def rounding_error(scores: Floats) -> float:
     """The size below which a difference between these scores means nothing."""
     return RESOLUTION * float(np.abs(scores[np.isfinite(scores)]).max(initial=0))
-
-
-def check_confidence(confidence: float) -> None:
-    if not 0 < confidence < 1:
-        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
 
 
 def half_width(variance: Floats, df: Floats, confidence: float) -> Floats:

@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import digamma, polygamma, stdtr
 
+from skhpo._arrays import Floats, Indices
+from skhpo._checks import check_confidence
 from skhpo._inference.block_error import (
-    Floats,
-    check_confidence,
     effective_dimension,
     half_width,
     rounding_error,
@@ -55,7 +54,7 @@ def paired_difference(scores: Floats, first: int, second: int, confidence: float
     return Difference(estimate, error, estimate - margin, estimate + margin, float(df[0]), p_value)
 
 
-def best_set(scores: Floats, confidence: float) -> NDArray[np.intp]:
+def best_set(scores: Floats, confidence: float) -> Indices:
     """The settings that no other is shown to beat, best first. Those with NaN are left out.
 
     The true best is lost only if one of its M - 1 rivals beats it by chance, so each one-sided

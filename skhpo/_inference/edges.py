@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from skhpo._inference.trials import searched_alternatives
 from skhpo._space import Dimension, Space
-from skhpo._space.parsing import parse
 
 # A search of a continuous range comes near an end, and seldom hits it.
 EDGE_SHARE = 0.05
@@ -20,21 +20,10 @@ class Edge(NamedTuple):
 
 def ordered_ranges(search: Any) -> dict[str, Dimension]:
     """The search's parameters that have an order, and values between their two ends."""
-    if hasattr(search, "param_grid"):
-        space = Space(parse(search.param_grid, grid=True))
-    elif type(search).__module__.startswith("sklearn."):
-        # There a pair of numbers is two choices, and not in doubt.
-        given = search.param_distributions
-        space = Space(
-            [
-                {name: list(v) if isinstance(v, tuple) else v for name, v in alternative.items()}
-                for alternative in ([given] if isinstance(given, Mapping) else given)
-            ]
-        )
-    elif hasattr(search, "constraint"):
-        space = Space(search.param_distributions)
-    else:
+    is_known = type(search).__module__.startswith("sklearn.") or hasattr(search, "constraint")
+    if not (is_known or hasattr(search, "param_grid")):
         return {}  # another library's search, with its own way to write a space
+    space = Space(searched_alternatives(search))
     dimensions = {name: space.describe(name) for name in space.names}
     return {
         name: dimension

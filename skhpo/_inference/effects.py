@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skhpo._inference.block_error import Floats, check_confidence, half_width, variance_of_mean
+from skhpo._arrays import Floats, Indices
+from skhpo._checks import check_confidence
+from skhpo._inference.block_error import half_width, variance_of_mean
 from skhpo._inference.factors import RANK_TOLERANCE, SUBGRID, Factors
 
 
@@ -25,7 +26,7 @@ class Effect(NamedTuple):
 
 def main_effects(
     scores: Floats,
-    levels: Mapping[str, NDArray[np.intp]],
+    levels: Mapping[str, Indices],
     choices: Mapping[str, Sequence[Any]],
     confidence: float,
 ) -> dict[str, Effect]:

@@ -15,9 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from skhpo._inference.parameters import Floats
-
-Indices = NDArray[np.intp]
+from skhpo._arrays import Floats, Indices
 
 MAX_ROWS = 2000
 MAX_PAIR_TERMS = 600

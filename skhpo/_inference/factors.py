@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skhpo._inference.block_error import Floats
+from skhpo._arrays import Floats, Indices
 
 # The factor that tells the dicts of a grid apart, where no hyperparameter does.
 SUBGRID = "sub-grid"
@@ -34,7 +33,7 @@ class Factors:
     present. Whether it is present is then the effect of whatever decides that, such as a kernel.
     """
 
-    def __init__(self, levels: Mapping[str, NDArray[np.intp]], n_settings: int) -> None:
+    def __init__(self, levels: Mapping[str, Indices], n_settings: int) -> None:
         self.n_settings = n_settings
         self.levels = {
             name: codes for name, codes in levels.items() if len(np.unique(codes[codes >= 0])) > 1

@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.fft import dct
 
-from skhpo._inference.paired import PairedTest, check_confidence, t_test
-from skhpo._split.base import check_count
+from skhpo._arrays import Floats
+from skhpo._checks import check_confidence, check_count
+from skhpo._inference.paired import PairedTest, t_test
 from skhpo._split.times import holds_dates, library_of
 
 
@@ -78,20 +79,20 @@ def diebold_mariano(
     return t_test("Diebold-Mariano test", differences, standard_error, df, confidence, alternative)
 
 
-def _n_cosines(centred: NDArray[np.float64], horizon: int | None) -> int:
+def _n_cosines(centred: Floats, horizon: int | None) -> int:
     n_times = len(centred)
     memory = _persistence(centred) if horizon is None else horizon
     # The small addend keeps a whole number, as for 1,000 periods, from being rounded down.
     return max(1, int(min(0.4 * n_times ** (2 / 3), n_times / (3 * max(memory, 1))) + 1e-9))
 
 
-def _persistence(centred: NDArray[np.float64]) -> float:
+def _persistence(centred: Floats) -> float:
     """For squared errors of sums over `h` periods, this is about `h`."""
     correlation = centred[1:] @ centred[:-1] / (centred @ centred) if centred.any() else 0.0
     return float((1 + correlation) / (1 - correlation))
 
 
-def _bartlett_variance(centred: NDArray[np.float64], lags: int) -> float:
+def _bartlett_variance(centred: Floats, lags: int) -> float:
     covariances = sum(
         (1 - lag / (lags + 1)) * (centred[lag:] @ centred[:-lag])
         for lag in range(1, min(lags + 1, len(centred)))
@@ -99,7 +100,7 @@ def _bartlett_variance(centred: NDArray[np.float64], lags: int) -> float:
     return float(centred @ centred + 2 * covariances) / len(centred)
 
 
-def _differences(loss_a: Any, loss_b: Any) -> NDArray[np.float64]:
+def _differences(loss_a: Any, loss_b: Any) -> Floats:
     a, b = _losses(loss_a, "loss_a"), _losses(loss_b, "loss_b")
     if len(a) != len(b) or len(a) < 2:
         raise ValueError(
@@ -128,7 +129,7 @@ def _has_index(loss: Any) -> bool:
     return library_of(loss) == "pandas" and hasattr(loss, "iloc")
 
 
-def _losses(loss: Any, name: str) -> NDArray[np.float64]:
+def _losses(loss: Any, name: str) -> Floats:
     values = np.asarray(loss, dtype=np.float64)
     if values.ndim == 0 or values.size != len(values):
         raise ValueError(f"{name} must hold one loss per period; got shape {values.shape}.")

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from skhpo._arrays import Floats
 from skhpo._inference.expansion import Basis, variance_shares
-from skhpo._inference.parameters import Floats, Parameter
+from skhpo._inference.parameters import Parameter
 from skhpo._inference.trials import Trials, outlier_floor
 
 # A long search crowds around its winner, and then its few poor scores are what tells the most.

@@ -10,6 +10,8 @@ from sklearn.model_selection import check_cv, cross_validate
 from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 
+from skhpo._arrays import Fold
+from skhpo._checks import check_confidence
 from skhpo._inference import nested_arguments as arguments
 from skhpo._inference.edges import find_edges, ordered_ranges
 from skhpo._inference.forecast_tests import diebold_mariano
@@ -18,7 +20,7 @@ from skhpo._inference.nested_leaks import refuse_fixed_validation_set, refuse_le
 from skhpo._inference.nested_metric import choose_metric, portable_scorer
 from skhpo._inference.nested_report import Context
 from skhpo._inference.nested_result import NestedResult
-from skhpo._inference.paired import Split, check_confidence, corrected_resampled_t
+from skhpo._inference.paired import corrected_resampled_t
 from skhpo._inference.time_losses import TimeLoss
 from skhpo._sklearn import count_rows, split_rows
 from skhpo._split import as_purged
@@ -195,7 +197,7 @@ def _check_options(search: Any, method: str, confidence: float) -> None:
 
 def _draw_safe_splits(
     outer: Any, estimators: list[Any], X: Any, y: Any, params: dict[str, Any]
-) -> list[Split]:
+) -> list[Fold]:
     searches = [estimator for estimator in estimators if arguments.is_search(estimator)]
     refuse_fixed_validation_set(params)
     arguments.refuse_unused_groups(params, [outer, *(each.cv for each in searches)], estimators)
@@ -217,7 +219,7 @@ def _inner_score(search: Any, column: str | None) -> float:
 
 
 def _predict(
-    searches: Sequence[Any], splits: Sequence[Split], X: Any, y: Any, method: str
+    searches: Sequence[Any], splits: Sequence[Fold], X: Any, y: Any, method: str
 ) -> dict[str, NDArray[Any]] | None:
     if not all(hasattr(search, method) for search in searches):
         return None

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skhpo._arrays import Floats, Fold
 from skhpo._inference.nested_arguments import Arguments, for_splitter
-from skhpo._inference.paired import Split
-from skhpo._inference.time_losses import Floats, TimeLoss
+from skhpo._inference.time_losses import TimeLoss
 from skhpo._sklearn import index_arguments, split_rows
 from skhpo._split import PurgedSplitter, as_purged, is_time_ordered
 from skhpo._split.labels import Labels
@@ -21,7 +21,7 @@ HORIZON_QUANTILE = 0.9
 class Timeline:
     """Time-ordered outer splits on their time axis."""
 
-    def __init__(self, splitter: PurgedSplitter, labels: Labels, splits: Sequence[Split]) -> None:
+    def __init__(self, splitter: PurgedSplitter, labels: Labels, splits: Sequence[Fold]) -> None:
         self._axis, self._splits = labels.axis, splits
         self._test_ranks = [labels.axis.ranks[test].astype(np.intp) for _, test in splits]
         self._tested = np.unique(np.concatenate(self._test_ranks))
@@ -65,7 +65,7 @@ class Timeline:
 
 
 def find_timeline(
-    outer: Any, inner: Any, splits: Sequence[Split], X: Any, y: Any, params: Arguments
+    outer: Any, inner: Any, splits: Sequence[Fold], X: Any, y: Any, params: Arguments
 ) -> Timeline | None:
     """None unless the outer splits are time-ordered.
 

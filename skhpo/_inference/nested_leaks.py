@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.model_selection import PredefinedSplit, check_cv
 
+from skhpo._arrays import Fold, Indices
 from skhpo._inference.nested_arguments import Arguments, for_splitter, requests_groups
-from skhpo._inference.paired import Split
 from skhpo._sklearn import index_arguments, take_rows
 from skhpo._split import PurgedKFold, PurgedSplitter, as_purged, is_time_ordered
 from skhpo._split.labels import Labels
@@ -32,7 +31,7 @@ def refuse_fixed_validation_set(params: Arguments) -> None:
 
 
 def refuse_leaking_splits(
-    search: Any, outer: Any, splits: Sequence[Split], X: Any, y: Any, params: Arguments
+    search: Any, outer: Any, splits: Sequence[Fold], X: Any, y: Any, params: Arguments
 ) -> None:
     """Check the splitter of one search against the outer splitter and its `splits`."""
     if isinstance(search.cv, PredefinedSplit) or (
@@ -56,8 +55,8 @@ def refuse_leaking_splits(
 
 
 def _inner_splits(
-    inner: Any, splits: Sequence[Split], X: Any, y: Any, arguments: Arguments
-) -> Iterator[Split]:
+    inner: Any, splits: Sequence[Fold], X: Any, y: Any, arguments: Arguments
+) -> Iterator[Fold]:
     """Every inner split of every outer training set, as positions in `X`."""
     for number, (rows, _) in enumerate(splits):
         data = take_rows(X, rows), None if y is None else take_rows(y, rows)
@@ -89,7 +88,7 @@ class _Rule:
         return cls(splitter, splitter.labels(X, y, **for_splitter(cv, params)))
 
     def first_overlap(
-        self, train: NDArray[np.intp], test: NDArray[np.intp], *, embargo: bool
+        self, train: Indices, test: Indices, *, embargo: bool
     ) -> tuple[str, str] | None:
         """The times of a training row and of a test row that are too close, if any are."""
         ranks = self.axis.ranks
@@ -126,7 +125,7 @@ def _refuse_lost_times(outer_rule: _Rule, inner: Any, inner_rule: _Rule | None) 
 
 
 def _refuse_inner_overlap(
-    outer: Any, rule: _Rule, inner: Any, train: NDArray[np.intp], test: NDArray[np.intp]
+    outer: Any, rule: _Rule, inner: Any, train: Indices, test: Indices
 ) -> None:
     axis = rule.axis
     last_train, first_test = int(axis.ranks[train].max()), int(axis.ranks[test].min())
@@ -142,7 +141,7 @@ def _refuse_inner_overlap(
         )
 
 
-def _refuse_outer_overlap(splits: Sequence[Split], inner: Any, rule: _Rule) -> None:
+def _refuse_outer_overlap(splits: Sequence[Fold], inner: Any, rule: _Rule) -> None:
     for train, test in splits:
         if pair := rule.first_overlap(train, test, embargo=False):
             raise ValueError(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from skhpo._inference.paired import describe_interval
+from skhpo._text_table import text_table
 
 if TYPE_CHECKING:
     from skhpo._inference.nested_result import NestedResult
@@ -43,14 +44,14 @@ def write_report(result: "NestedResult", context: Context) -> str:
     ]
     paragraphs = [
         title,
-        "\n".join(_table(result, context)),
+        _table(result, context),
         "\n".join(_winners(result)),
         *(fill(finding, WIDTH, break_on_hyphens=False) for finding in findings),
     ]
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _table(result: "NestedResult", context: Context) -> Iterator[str]:
+def _table(result: "NestedResult", context: Context) -> str:
     columns = {"split": [str(split) for split in range(len(result.splits))]}
     if context.periods:
         columns["test period"] = context.periods
@@ -64,9 +65,7 @@ def _table(result: "NestedResult", context: Context) -> Iterator[str]:
     rows = [tuple(columns), *zip(*columns.values(), strict=True)]
     if len(rows) > MAX_ROWS + 1:
         rows[MAX_ROWS // 2 + 1 : 1 - MAX_ROWS // 2] = [("...",) * len(columns)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
+    return text_table(rows)
 
 
 def _winners(result: "NestedResult") -> Iterator[str]:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from skhpo._arrays import Floats, Fold
 from skhpo._inference.edges import Edge
 from skhpo._inference.nested_report import Context, write_report
-from skhpo._inference.paired import PairedTest, Split
+from skhpo._inference.paired import PairedTest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,20 +56,20 @@ class NestedResult:
     """
 
     metric: str
-    outer_scores: NDArray[np.float64]
+    outer_scores: Floats
     mean_score: float
     interval: tuple[float, float]
     confidence: float
-    inner_scores: NDArray[np.float64]
-    optimism: NDArray[np.float64]
+    inner_scores: Floats
+    optimism: Floats
     best_params: list[dict[str, Any]]
     edges: dict[str, Edge]
     predictions: dict[str, NDArray[Any]] | None
-    baseline_scores: NDArray[np.float64] | None
+    baseline_scores: Floats | None
     comparison: PairedTest | None
     losses: dict[str, NDArray[Any]] | None
     searches: list[Any]
-    splits: list[Split]
+    splits: list[Fold]
     _context: Context
 
     def __repr__(self) -> str:

@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+from skhpo._arrays import Floats, Fold
 
 
 @dataclass(frozen=True)
@@ -59,14 +56,9 @@ def describe_interval(interval: tuple[float, float], confidence: float) -> str:
     return f"{100 * confidence:g}% interval {interval[0]:.4g} to {interval[1]:.4g}"
 
 
-def check_confidence(confidence: Any) -> None:
-    if not isinstance(confidence, Real) or not 0 < float(confidence) < 1:
-        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
-
-
 def t_test(
     method: str,
-    differences: NDArray[np.float64],
+    differences: Floats,
     standard_error: float,
     df: float,
     confidence: float,
@@ -93,9 +85,7 @@ def t_test(
     )
 
 
-def corrected_resampled_t(
-    values: NDArray[np.float64], splits: Sequence[Split], confidence: float
-) -> PairedTest:
+def corrected_resampled_t(values: Floats, splits: Sequence[Fold], confidence: float) -> PairedTest:
     """Nadeau and Bengio's test of one value per split; NaN for a single split.
 
     Shared training rows correlate the values, so the variance of their mean gains a term,

@@ -5,12 +5,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skhpo._arrays import Floats, Mask
 from skhpo._space import Dimension, Integer, Real
 from skhpo._space.identity import content, identity, is_number
-
-Floats = NDArray[np.float64]
 
 # A short list of numbers becomes categories if two lie closer than this share of its range.
 MAX_LISTED = 12
@@ -57,7 +55,7 @@ class Parameter:
         self.categories, self.codes[list(others)] = _categorise(list(others.values()), dimensions)
 
     @property
-    def active(self) -> NDArray[np.bool_]:
+    def active(self) -> Mask:
         return np.asarray(~np.isnan(self.numbers) | (self.codes >= 0))
 
     @property

@@ -6,12 +6,10 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import metrics
 
+from skhpo._arrays import Floats, Indices
 from skhpo._sklearn import index_arguments, metric_of, take_rows
-
-Floats = NDArray[np.float64]
 
 
 def _by_row(metric: Any, y: Any, predicted: Any, classes: Any, **options: Any) -> Any:
@@ -86,7 +84,7 @@ class TimeLoss:
             raise self._no_loss()
 
     def per_time(
-        self, estimator: Any, X: Any, y: Any, ranks: NDArray[np.intp], arguments: dict[str, Any]
+        self, estimator: Any, X: Any, y: Any, ranks: Indices, arguments: dict[str, Any]
     ) -> tuple[Floats, Floats]:
         """The mean loss, and the mean weight, of the rows at each distinct rank in order."""
         _, time_of_row, sizes = np.unique(ranks, return_inverse=True, return_counts=True)
@@ -107,7 +105,7 @@ class TimeLoss:
         return losses, totals / sizes
 
     def _from_scores(
-        self, score: Callable[[Any], float], rows: list[NDArray[np.intp]], totals: Floats
+        self, score: Callable[[Any], float], rows: list[Indices], totals: Floats
     ) -> Floats:
         """Losses from each time's score, if they, or their squares, average to that of all."""
         whole = -score(np.sort(np.concatenate(rows)))

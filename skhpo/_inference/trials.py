@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from skhpo._arrays import Floats
 from skhpo._inference.nested_metric import choose_metric as assessed_metric
-from skhpo._inference.parameters import Floats, Parameter
+from skhpo._inference.parameters import Parameter
 from skhpo._space import Dimension
 from skhpo._space.identity import identity
 from skhpo._space.parsing import parse
@@ -62,13 +63,6 @@ class Trials:
         return self.metric if self.search.multimetric_ else assessed_metric(self.search, None).name
 
     @property
-    def split_scores(self) -> Floats:
-        """Shape (n_rows, n_splits); NaN where a split was not run, and in all of a failed row."""
-        keys = [f"split{i}_test_{self.metric}" for i in range(self.search.n_splits_)]
-        scores = np.column_stack([self.results[key] for key in keys])
-        return np.where(np.isnan(self.scores)[:, None], np.nan, scores)
-
-    @property
     def winner(self) -> int | None:
         """The row that the search chose, if it chose one and this metric has a score for it."""
         row = getattr(self.search, "best_index_", None)
@@ -89,15 +83,8 @@ class Trials:
     @cached_property
     def dimensions(self) -> dict[str, list[Dimension]]:
         """Each searched parameter's dimension in every alternative that has it."""
-        grid = hasattr(self.search, "param_grid")
-        space = self.search.param_grid if grid else self.search.param_distributions
-        # To scikit-learn a pair of numbers is two choices.
-        written = [
-            {name: list(v) if isinstance(v, tuple) else v for name, v in alternative.items()}
-            for alternative in ([space] if isinstance(space, Mapping) else space)
-        ]
         dimensions: dict[str, list[Dimension]] = {}
-        for alternative in parse(written, grid=grid):
+        for alternative in searched_alternatives(self.search):
             for name, dimension in alternative.items():
                 dimensions.setdefault(name, []).append(dimension)
         return dimensions
@@ -112,6 +99,18 @@ class Trials:
         return Parameter(name, self.params, self.dimensions[name])
 
 
+def searched_alternatives(search: Any) -> list[dict[str, Dimension]]:
+    """The space of one of our searches, or of scikit-learn's."""
+    grid = hasattr(search, "param_grid")
+    space = search.param_grid if grid else search.param_distributions
+    # To scikit-learn a pair of numbers is two choices.
+    written = [
+        {name: list(v) if isinstance(v, tuple) else v for name, v in alternative.items()}
+        for alternative in ([space] if isinstance(space, Mapping) else space)
+    ]
+    return parse(written, grid=grid)
+
+
 def choose_metric(search: Any, metric: str | None) -> str:
     """The name in `cv_results_` of `metric`; by default, of the one that was optimised."""
     prefix = "mean_test_"
@@ -122,6 +121,14 @@ def choose_metric(search: Any, metric: str | None) -> str:
         if isinstance(wanted, str) and wanted in names:
             return wanted
     raise ValueError(f"metric={metric!r} must be one of the search's metrics: {names}.")
+
+
+def split_scores(search: Any, metric: str) -> Floats:
+    """Shape (n_rows, n_splits); NaN where a split was not run, and in all of a failed row."""
+    results = search.cv_results_
+    scores = np.column_stack([results[f"split{i}_test_{metric}"] for i in range(search.n_splits_)])
+    failed = (results["status"] == "failed") | ~np.isfinite(results[f"mean_test_{metric}"])
+    return np.where(failed[:, None], np.nan, scores)
 
 
 def outlier_floor(scores: Floats, quantile: float, reach: float = 3) -> float:

@@ -114,7 +114,9 @@ class GaussianProcessDisplay(SliceDisplay):
         worst = max(np.nanmin(np.append(scores, self.mean)), floor)
         if worst < best:
             spread = best - worst
-            ax.dataLim.intervaly = np.clip(ax.dataLim.intervaly, worst - spread / 4, best + spread / 2)
+            ax.dataLim.intervaly = np.clip(
+                ax.dataLim.intervaly, worst - spread / 4, best + spread / 2
+            )
         limit_scores(ax, floor)
         label_axes(ax, y=trials.score_name)
         add_legend(ax, entries | self.points_)
@@ -126,6 +128,8 @@ class GaussianProcessDisplay(SliceDisplay):
             band = ax.vlines(x[some], self.low[some], self.high[some], "C1", alpha=0.25, lw=12)
             (line,) = ax.plot(x[some], self.mean[some], "_", color="C1", markersize=24, mew=2)
         if (some := ~some).any():
-            band = ax.fill_between(x[some], self.low[some], self.high[some], color="C1", alpha=0.2, lw=0)
+            band = ax.fill_between(
+                x[some], self.low[some], self.high[some], color="C1", alpha=0.2, lw=0
+            )
             (line,) = ax.plot(x[some], self.mean[some], color="C1")
         return {"prediction": line, "95% band": band}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skhpo._inference.parameters import Floats
+from skhpo._arrays import Floats, Mask
 
 FAILED_COLOUR = "#d62728"
 LABELS = {"reduced": "less resource"}
@@ -23,7 +23,7 @@ def style(kind: str, colour: Any) -> dict[str, Any]:
     }[kind]
 
 
-def by_kind(kinds: NDArray[Any]) -> dict[str, NDArray[np.bool_]]:
+def by_kind(kinds: NDArray[Any]) -> dict[str, Mask]:
     """The rows of each kind that occurs."""
     masks = {kind: kinds == kind for kind in ("complete", "partial", "reduced", "failed")}
     return {kind: mask for kind, mask in masks.items() if mask.any()}

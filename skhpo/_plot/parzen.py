@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhpo._inference.parameters import Floats
+from skhpo._arrays import Floats
 from skhpo._inference.trials import Trials
 from skhpo._plot.base import check_search
 from skhpo._plot.marks import by_kind, grey_legend, style

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._inference.parameters import Floats, Parameter
+from skhpo._arrays import Floats
+from skhpo._inference.parameters import Parameter
 from skhpo._inference.trials import Trials
 from skhpo._plot.base import Display
 from skhpo._plot.scale import Scale
@@ -32,8 +33,8 @@ class Slice:
         That best row.
     rows : ndarray
         All rows that have the parameter.
-    x, x_of_rows : ndarray
-        Where the values, and all of the search's rows, lie on the axis.
+    x : ndarray of shape (n_values,)
+        Where the values lie on the axis.
     is_category : ndarray of shape (n_values,)
     """
 
@@ -61,7 +62,7 @@ class Slice:
         params = trials.params + [{self.name: value} for value in values]
         parameter = Parameter(self.name, params, trials.dimensions[self.name])
         self.scale = Scale(parameter, show_inactive=False)
-        self.x_of_rows, x = np.split(self.scale.positions, [len(trials.params)])
+        x = self.scale.positions[len(trials.params) :]
         order = np.argsort(x, kind="stable")
         self.values, self.x = [values[i] for i in order], x[order]
         self.points, self.columns = np.array(points)[order], np.array(columns)[order]
@@ -75,7 +76,9 @@ def _lines(history: History, name: str, ranked: Any) -> list[tuple[int, Floats]]
     # A column that comes alive along the line takes the value of the best row that has it.
     has = ~np.isnan(points)
     filler = np.nan_to_num(points[has.argmax(axis=0), range(has.shape[1])], nan=0.5)
-    columns = [i for i, column in enumerate(space.columns) if column.name == name and has[:, i].any()]
+    columns = [
+        i for i, column in enumerate(space.columns) if column.name == name and has[:, i].any()
+    ]
     for column in sorted(columns, key=lambda i: has[:, i].argmax()):
         dimension, anchor = space.dimensions[column], points[has[:, column].argmax()]
         if dimension.size is not None and (dimension.size <= N_POINTS or not dimension.ordered):

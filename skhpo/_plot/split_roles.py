@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skhpo._inference.parameters import Floats
+from skhpo._arrays import Floats
 from skhpo._sklearn import count_rows
 from skhpo._split import as_purged, is_time_ordered
 

@@ -1,26 +1,45 @@
 """Grid search as a blocked experiment."""
 
+import warnings
 from collections.abc import Callable, Mapping
-from numbers import Integral
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
-from skhpo._evaluation.jobs import Split
-from skhpo._search.base import FoldSearchCV
+from skhpo._arrays import Floats, Indices
+from skhpo._inference.anova_table import AnovaTable
+from skhpo._inference.anova_terms import Interactions
+from skhpo._inference.blocks import Blocks, block_scores
+from skhpo._inference.comparisons import Difference, standard_errors
+from skhpo._inference.effects import Effect
+from skhpo._search.base import COUNT, FoldSearchCV, races
+from skhpo._search.crossed_seeds import check_crossed_seeds
 from skhpo._search.design import draw_design
 from skhpo._search.docs import with_shared_docs
+from skhpo._search.loop import Loop
 from skhpo._search.plan import Plan, Setting
-from skhpo._sklearn import Interval
-from skhpo._space import expand_grid
+from skhpo._space import Grid, expand_grid
 from skhpo._space.parsing import parse
 from skhpo._strategy.grid import GridStrategy
+
+
+@dataclass
+class BlockedPlan(Plan):
+    grid: Grid = field(kw_only=True)
+    shape: tuple[int, int, int] = field(kw_only=True)
 
 
 @with_shared_docs()
 class BlockedGridSearchCV(FoldSearchCV):
     """Exhaustive search in which every setting sees the same folds and the same learner seeds.
+
+    By default it gives the results of `GridSearchCV`. With several partitions it also says how
+    sure they are: see :meth:`compare`, :meth:`best_set`, :meth:`anova` and :meth:`effects`. Their
+    figures are conditional on the data at hand: they allow for other partitions and seeds, not for
+    another sample.
 
     Parameters
     ----------
@@ -28,18 +47,50 @@ class BlockedGridSearchCV(FoldSearchCV):
         The estimator or pipeline to tune.
     param_grid : dict or list of dicts
         The values to try, by parameter name.
+    n_partitions : int, default=None
+        Draw this many shuffled partitions from an integer `cv` (stratified for classifiers) or
+        from a splitter that shuffles. None takes `cv` as it is; a repeated splitter's repeats are
+        then the partitions.
+    n_seeds : int, default=None
+        Cross this many learner seeds with the partitions; they override every nested
+        `random_state`. None gives each partition a seed of its own, where you have set none.
+    racing : bool or "auto", default=False
+        Drop settings that are clearly behind. The analyses then lack their complete design.
+        "auto" is on unless `refit` is a callable.
     <options>
 
     Attributes
     ----------
     <attributes>
+    n_partitions_ : int
+        The number of partitions.
+    n_seeds_ : int
+        The number of learner seeds on each partition.
+
+    Notes
+    -----
+    Splits are ordered by partition, then by seed, then by fold. With several partitions,
+    `cv_results_["std_error_test_score"]` holds the standard error of each complete setting's mean.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from skhpo import BlockedGridSearchCV
+    >>> search = BlockedGridSearchCV(
+    ...     DecisionTreeClassifier(), {"max_depth": [1, 3, 5]}, n_partitions=4, random_state=0
+    ... ).fit(*load_wine(return_X_y=True))
+    >>> search.compare({"max_depth": 3}, {"max_depth": 1}).low > 0
+    True
+    >>> search.anova()["max_depth"].p_value < 0.01
+    True
     """
 
     _parameter_constraints: dict[str, Any] = {
         **FoldSearchCV._parameter_constraints,
         "param_grid": [Mapping, list, tuple],
-        "n_partitions": [Interval(Integral, 1, None, closed="left"), None],
-        "n_seeds": [Interval(Integral, 1, None, closed="left"), None],
+        "n_partitions": [COUNT, None],
+        "n_seeds": [COUNT, None],
     }
 
     def __init__(
@@ -66,24 +117,158 @@ class BlockedGridSearchCV(FoldSearchCV):
     ) -> None:
         self._store_options(locals())
 
+    def block_scores(self, metric: str | None = None) -> Floats:
+        """Each setting's mean score over the folds of each block.
+
+        Parameters
+        ----------
+        metric : str, default=None
+            One of several metrics. By default, the one that was optimised.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_partitions, n_seeds, n_settings)
+            NaN where a setting failed, or did not finish the block.
+        """
+        return self._blocks(metric).scores
+
+    def compare(
+        self,
+        first: int | Mapping[str, Any],
+        second: int | Mapping[str, Any],
+        *,
+        confidence: float = 0.95,
+        metric: str | None = None,
+    ) -> Difference:
+        """The first setting's score less the second's, paired block by block.
+
+        The interval holds for a pair that was fixed in advance. It is too narrow for a comparison
+        with the winner, which was picked for its score: use :meth:`best_set` for that.
+
+        Parameters
+        ----------
+        first, second : int or dict
+            Rows of `cv_results_`, or their parameters.
+        confidence : float, default=0.95
+            The level of the interval.
+        metric : str, default=None
+            One of several metrics. By default, the one that was optimised.
+
+        Returns
+        -------
+        difference : named tuple
+            With `estimate`, `standard_error`, `low`, `high`, `df` and a two-sided `p_value`.
+        """
+        return self._blocks(metric).compare(first, second, confidence)
+
+    def best_set(self, *, confidence: float = 0.95, metric: str | None = None) -> Indices:
+        """The settings that cannot be told from the best.
+
+        Parameters
+        ----------
+        confidence : float, default=0.95
+            The set holds the truly best setting with at least this probability, however many
+            settings there are.
+        metric : str, default=None
+            One of several metrics. By default, the one that was optimised.
+
+        Returns
+        -------
+        rows : ndarray of int
+            Rows of `cv_results_`, best first.
+        """
+        return self._blocks(metric).best_set(confidence)
+
+    def anova(
+        self,
+        interactions: Interactions = (),
+        *,
+        test: str = "partition",
+        n_permutations: int = 9999,
+        random_state: int | np.random.RandomState | None = 0,
+        metric: str | None = None,
+    ) -> AnovaTable:
+        """Divide the variation in score among blocks, hyperparameters and their interactions.
+
+        Parameters
+        ----------
+        interactions : list of str or of tuples, default=()
+            Such as `["C:gamma", ("C", "partition")]`; the blocks are "partition" and "seed".
+        test : {"partition", "permutation"}, default="partition"
+            "partition" tests each term against its own interaction with the partition.
+            "permutation" permutes residuals, and rejects too often where those of neighbouring
+            settings are correlated.
+        n_permutations : int, default=9999
+            For the permutation test.
+        random_state : int, RandomState or None, default=0
+            Seeds the permutations.
+        metric : str, default=None
+            One of several metrics. By default, the one that was optimised.
+
+        Returns
+        -------
+        table : AnovaTable
+            It prints as a table, and has `to_frame()`. `table[term]` has `df`, `sum_sq` (of type
+            II), `mean_sq`, `f_value` and `p_value`. One partition gives no tests.
+        """
+        return self._blocks(metric).anova(
+            interactions=interactions,
+            test=test,
+            n_permutations=n_permutations,
+            random_state=random_state,
+        )
+
+    def effects(self, *, confidence: float = 0.95, metric: str | None = None) -> dict[str, Effect]:
+        """What each level of each hyperparameter adds to the score, adjusted for the others.
+
+        Parameters
+        ----------
+        confidence : float, default=0.95
+            The level of each interval.
+        metric : str, default=None
+            One of several metrics. By default, the one that was optimised.
+
+        Returns
+        -------
+        effects : dict of named tuples
+            By hyperparameter: its `levels`, and their `estimate`, `low` and `high`. The estimates
+            sum to zero. With one partition, `low` and `high` are NaN.
+        """
+        return self._blocks(metric).effects(confidence)
+
+    def _blocks(self, metric: str | None) -> Blocks:
+        check_is_fitted(self)
+        return Blocks(self, self._grid, metric)
+
     def _plan(self, setting: Setting) -> Plan:
         grid = expand_grid(self.param_grid, self.constraint)
-        design = draw_design(
-            self.cv,
-            setting.X,
-            setting.y,
-            setting.split_params,
-            classifier=setting.classifier,
-            n_partitions=self.n_partitions,
-            n_seeds=self.n_seeds,
-            seed=setting.partition_seed,
-            learner_seed=setting.learner_seed,
+        if self.n_seeds is not None:
+            check_crossed_seeds(self.estimator, grid.params, self.n_seeds)
+        design = draw_design(self.cv, setting, self.n_partitions, self.n_seeds)
+        racing = races(self)
+        return BlockedPlan(
+            GridStrategy(grid.params, racing=racing, order=design.racing_order),
+            design.splits,
+            parse(self.param_grid, grid=True),
+            len(grid.params),
+            many_rounds=racing,
+            grid=grid,
+            shape=design.shape,
         )
-        splits = [
-            Split(train, test, seed, design.overrides_seeds)
-            for (train, test), seed in zip(design.folds, design.learner_seeds, strict=True)
-        ]
-        racing = self._races()
-        strategy = GridStrategy(grid.params, racing=racing, order=design.racing_order.tolist())
-        alternatives = parse(self.param_grid, grid=True)
-        return Plan(strategy, splits, alternatives, len(grid.params), many_rounds=racing)
+
+    def _conclude(self, loop: Loop) -> None:
+        assert isinstance(loop.plan, BlockedPlan)
+        self._grid = loop.plan.grid
+        self.n_partitions_, self.n_seeds_, _ = loop.plan.shape
+        for metric in map(loop.metrics.column, loop.metrics.names):
+            if self.n_partitions_ > 1:
+                errors = standard_errors(block_scores(self, metric))
+                self.cv_results_[f"std_error_test_{metric}"] = errors
+        by_seed = loop.table.scores[loop.table.complete].reshape(-1, *loop.plan.shape)
+        if self.n_seeds_ > 1 and not np.ptp(by_seed, axis=2).any():
+            warnings.warn(
+                f"The n_seeds={self.n_seeds_} seeds all gave the same scores: as it is configured, "
+                "the estimator ignores its random_state. The results hold, but n_seeds=None would "
+                "give them sooner.",
+                stacklevel=4,
+            )

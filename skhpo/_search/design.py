@@ -1,112 +1,86 @@
 """The blocks of a grid search: partitions of the rows, crossed with learner seeds."""
 
-from collections.abc import Mapping
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
-from skhpo._search.splits import draw_folds
-
-Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
-
-SEED_LIMIT = np.iinfo(np.int32).max
+from skhpo._arrays import Fold
+from skhpo._evaluation.jobs import Split
+from skhpo._evaluation.seeding import SEED_LIMIT, shuffles
+from skhpo._search.plan import Setting
+from skhpo._search.splits import draw_folds, seeded
 
 
 @dataclass(frozen=True)
 class Design:
     """The splits of a search, ordered by partition, then by seed, then by fold.
 
-    A block is one partition under one learner seed. `overrides_seeds` says that the seeds replace
-    those that the user set, too.
+    A block is one partition under one learner seed.
     """
 
-    folds: list[Fold]
-    learner_seeds: list[int]
-    overrides_seeds: bool
+    splits: list[Split]
     shape: tuple[int, int, int]  # partitions, seeds, folds
 
     @property
-    def partition(self) -> NDArray[np.intp]:
-        """Shape (n_splits,); the partition of each split."""
-        return np.indices(self.shape)[0].ravel()
-
-    @property
-    def seed_index(self) -> NDArray[np.intp]:
-        """Shape (n_splits,); which of the crossed seeds each split has."""
-        return np.indices(self.shape)[1].ravel()
-
-    @property
-    def racing_order(self) -> NDArray[np.intp]:
+    def racing_order(self) -> list[int]:
         """The splits block by block, with every partition before any comes a second time."""
-        n_seeds = self.shape[1]
-        visit = (self.seed_index - self.partition) % n_seeds
-        return np.argsort(visit, kind="stable")
+        partition, seed, _ = np.indices(self.shape).reshape(3, -1)
+        return list(map(int, np.argsort((seed - partition) % self.shape[1], kind="stable")))
 
 
-def draw_design(
-    cv: Any,
-    X: Any,
-    y: Any,
-    split_params: Mapping[str, Any],
-    *,
-    classifier: bool,
-    n_partitions: int | None,
-    n_seeds: int | None,
-    seed: int,
-    learner_seed: int,
-) -> Design:
+def draw_design(cv: Any, setting: Setting, n_partitions: int | None, n_seeds: int | None) -> Design:
     """Draw the partitions, once, and give each block its learner seed."""
-    splitter = check_cv(cv, y, classifier=classifier)
+    partitions = _draw_partitions(cv, setting, n_partitions)
+    shape = len(partitions), n_seeds or 1, len(partitions[0])
+    first = setting.learner_seed
+    seeds = [first, *_draw_seeds(first, (n_seeds or len(partitions)) - 1)]
+    splits = [
+        Split(train, test, seeds[z if n_seeds else p], overrides_seeds=n_seeds is not None)
+        for p, z in np.ndindex(shape[:2])
+        for train, test in partitions[p]
+    ]
+    return Design(splits, shape)
+
+
+def _draw_partitions(cv: Any, setting: Setting, n_partitions: int | None) -> list[list[Fold]]:
+    splitter = check_cv(cv, setting.y, classifier=setting.classifier)
     if n_partitions is not None and (cv is None or isinstance(cv, int | np.integer)):
         splitter.shuffle = True
-
+    splitter = seeded(splitter, setting.partition_seed)
+    data = setting.X, setting.y, setting.split_params
     if hasattr(splitter, "n_repeats"):
         if n_partitions not in (None, splitter.n_repeats):
             raise ValueError(
                 f"n_partitions={n_partitions} contradicts cv={cv!r}, which brings "
                 f"{splitter.n_repeats} partitions of its own. Leave n_partitions=None."
             )
-        folds = draw_folds(_reseeded(splitter, 1, seed)[0], X, y, split_params)
+        folds = draw_folds(splitter, *data)
         size = len(folds) // splitter.n_repeats
-        partitions = [folds[start : start + size] for start in range(0, len(folds), size)]
-    else:
-        splitters = _reseeded(splitter, n_partitions or 1, seed)
-        partitions = [draw_folds(each, X, y, split_params) for each in splitters]
-        _check_partitions_differ(partitions, splitter)
-
-    shape = (len(partitions), n_seeds or 1, len(partitions[0]))
-    seeds = [learner_seed, *_draw_seeds(learner_seed, (n_seeds or len(partitions)) - 1)]
-    blocks = list(np.ndindex(shape[:2]))
-    return Design(
-        folds=[fold for p, _ in blocks for fold in partitions[p]],
-        learner_seeds=[seeds[z if n_seeds else p] for p, z in blocks for _ in partitions[p]],
-        overrides_seeds=n_seeds is not None,
-        shape=shape,
-    )
+        return [folds[start : start + size] for start in range(0, len(folds), size)]
+    partitions = [draw_folds(each, *data) for each in _reseeded(splitter, n_partitions or 1)]
+    _check_partitions_differ(partitions, splitter)
+    return partitions
 
 
-def _reseeded(splitter: Any, n_partitions: int, seed: int) -> list[Any]:
-    """One splitter for each partition. The first keeps the seed that the user gave it."""
-    if not (hasattr(splitter, "random_state") and getattr(splitter, "shuffle", True)):
-        if n_partitions > 1:
-            raise ValueError(
-                f"n_partitions={n_partitions} needs a splitter that shuffles under a "
-                f"random_state, but this cv, a {type(splitter).__name__}, gives only one "
-                "partition. If the order of the rows means nothing, pass an integer cv or a "
-                "splitter with shuffle=True. If they are in time order, leave n_partitions=None."
-            )
+def _reseeded(splitter: Any, n_partitions: int) -> list[Any]:
+    """One splitter for each partition. The first keeps its seed."""
+    if n_partitions == 1:
         return [splitter]
-    first = seed if splitter.random_state is None else splitter.random_state
-    splitters = []
-    for state in [first, *_draw_seeds(first, n_partitions - 1)]:
-        splitters.append(copy(splitter))
-        splitters[-1].random_state = deepcopy(state)
-    return splitters
+    if not shuffles(splitter):
+        raise ValueError(
+            f"n_partitions={n_partitions} needs a splitter that shuffles under a random_state, but "
+            f"this cv, a {type(splitter).__name__}, gives only one partition. If the order of the "
+            "rows means nothing, pass an integer cv or a splitter with shuffle=True. If they are "
+            "in time order, leave n_partitions=None."
+        )
+    others = [copy(splitter) for _ in range(n_partitions - 1)]
+    for other, seed in zip(others, _draw_seeds(splitter.random_state, len(others)), strict=True):
+        other.random_state = seed
+    return [splitter, *others]
 
 
 def _draw_seeds(source: Any, size: int) -> list[int]:

@@ -7,10 +7,10 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skhpo._arrays import Indices
 from skhpo._evaluation.jobs import Continuation, Request, Split
-from skhpo._search.base import FoldSearchCV
+from skhpo._search.base import COUNT, FoldSearchCV, races
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.failures import AllCandidatesFailed
 from skhpo._search.loop import Loop
@@ -26,7 +26,6 @@ from skhpo._strategy.promotion import Referee
 from skhpo._strategy.table import Job, ScoreTable
 
 ROWS = "n_samples"
-COUNT = Interval(Integral, 1, None, closed="left")
 
 
 @dataclass
@@ -192,7 +191,7 @@ class HyperbandSearchCV(FoldSearchCV):
         strategy = HyperbandStrategy(
             Roster(space, parameter),
             schedule,
-            Referee(len(splits), racing=self._races(), time_ordered=times is not None),
+            Referee(len(splits), racing=races(self), time_ordered=times is not None),
             model_based=self.sampler == "tpe",
             seed=setting.proposal_seed,
         )
@@ -225,7 +224,7 @@ class HyperbandSearchCV(FoldSearchCV):
             )
 
 
-def _times(cv: Any, splits: list[Split], setting: Setting) -> NDArray[np.intp] | None:
+def _times(cv: Any, splits: list[Split], setting: Setting) -> Indices | None:
     """Each row's place in time, if the splits train only on the past."""
     if is_time_ordered(cv):
         return time_ranks(cv, setting.X, setting.y, setting.split_params.get("groups"))

@@ -1,28 +1,60 @@
 """The two searches that propose candidates from a model of the scores."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from skhpo._search.base import FoldSearchCV
+from skhpo._search.base import COUNT, FoldSearchCV, races
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.plan import Plan, Setting
 from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Space
-from skhpo._split import is_time_ordered
 from skhpo._strategy.gp_search import gp_strategy
-from skhpo._strategy.model_based import SearchOptions
+from skhpo._strategy.model_based import SearchOptions, usual_round_size
 from skhpo._strategy.table import Strategy
 from skhpo._strategy.tpe_search import tpe_strategy
 
-COUNT = Interval(Integral, 1, None, closed="left")
+SHARED = """
+estimator : estimator
+    The estimator or pipeline to tune.
+param_distributions : dict or list of dicts
+    Choices, distributions or dimensions, by parameter name. Several dicts share one budget.
+n_iter : int, default=60
+    The number of distinct candidates; fewer only if the space runs out or a stop rule fires.
+n_initial : int or "auto", default="auto"
+    How many of them are quasi-random, `initial_params` included. "auto" is 10, or two for each
+    dict of a longer list, and begins in the middle of every range.
+initial_params : dict or list of dicts, default=None
+    Candidates to evaluate first, on all splits. Each gives every active parameter a value.
+fits_per_round : int or "auto", default="auto"
+    How many fits are planned at once, and so can run in parallel. "auto" starts small and grows
+    with the fits made so far. The result depends on this value, but never on `n_jobs`.
+patience : int, default=None
+    Stop after this many candidates without a new leader, counted from the end of the start.
+racing : bool or "auto", default="auto"
+    Give further splits only to candidates that may still win. "auto" is on unless `refit` is a
+    callable.
+"""
+
+
+def _warn_of_idle_workers(options: SearchOptions, n_splits: int, n_workers: int) -> None:
+    size = usual_round_size(options, n_splits)
+    if n_workers > 2 * size:
+        warnings.warn(
+            f"Most of the {n_workers} workers will idle, as a round has about {size} fits. Set "
+            f"fits_per_round={n_workers} to use them all, at the price of somewhat more fits.",
+            stacklevel=5,
+        )
 
 
 class ModelBasedSearchCV(FoldSearchCV):
+    """What GP and TPE share. A subclass supplies the model."""
+
     _parameter_constraints: dict[str, Any] = {
         **FoldSearchCV._parameter_constraints,
         "param_distributions": [Mapping, list, tuple],
@@ -45,25 +77,46 @@ class ModelBasedSearchCV(FoldSearchCV):
             initial_params=self.initial_params,
             fits_per_round=self.fits_per_round,
             patience=self.patience,
-            racing=self._races(),
-            time_ordered=is_time_ordered(self.cv),
-            train_sizes=tuple(len(split.train) for split in splits),
+            racing=races(self),
             seed=setting.proposal_seed,
         )
+        _warn_of_idle_workers(options, len(splits), setting.n_workers)
         return Plan(self._strategy(space, options), splits, space.alternatives, self.n_iter)
 
 
-@with_shared_docs()
+@with_shared_docs(shared=SHARED)
 class GPBayesSearchCV(ModelBasedSearchCV):
-    """Bayesian optimisation with a Gaussian process.
+    """Bayesian optimisation with a Gaussian process, one fold at a time.
+
+    The process models the score of single folds. Each fit goes to the new or paused candidate
+    whose mean over all folds promises most. See :doc:`/racing`.
 
     Parameters
     ----------
+    <shared>
+    acquisition : {"ei", "pi", "ucb"}, default="ei"
+        Expected improvement, probability of improvement, or upper confidence bound.
+    xi : float, default=0.0
+        For "ei" and "pi", the least gain that counts as an improvement, in standard deviations of
+        the transformed scores. Larger values explore more.
+    kappa : float, default=2.0
+        For "ucb", how many posterior standard deviations are added to the mean.
     <options>
 
     Attributes
     ----------
     <attributes>
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from skhpo import GPBayesSearchCV, Real
+    >>> search = GPBayesSearchCV(
+    ...     Ridge(), {"alpha": Real(1e-4, 100, log=True)}, n_iter=20, random_state=0
+    ... )
+    >>> round(float(search.fit(*load_diabetes(return_X_y=True)).best_score_), 2)
+    0.48
     """
 
     _parameter_constraints: dict[str, Any] = {
@@ -109,17 +162,35 @@ class GPBayesSearchCV(ModelBasedSearchCV):
         )
 
 
-@with_shared_docs()
+@with_shared_docs(shared=SHARED)
 class TPESearchCV(ModelBasedSearchCV):
-    """Search with the tree-structured Parzen estimator.
+    """Search with the tree-structured Parzen estimator, one fold at a time.
+
+    New candidates are drawn where good ones outnumber bad ones. A paused candidate gets further
+    folds while it may beat the leader. See :doc:`/racing`.
 
     Parameters
     ----------
+    <shared>
+    gamma : float, default=0.15
+        The share of candidates that count as good; at most 25 do. Among equal scores the earlier
+        ranks higher, and one that ties with the worst is never good.
     <options>
 
     Attributes
     ----------
     <attributes>
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from skhpo import Real, TPESearchCV
+    >>> search = TPESearchCV(
+    ...     Ridge(), {"alpha": Real(1e-4, 100, log=True)}, n_iter=20, random_state=0
+    ... )
+    >>> round(float(search.fit(*load_diabetes(return_X_y=True)).best_score_), 2)
+    0.48
     """
 
     _parameter_constraints: dict[str, Any] = {

@@ -56,7 +56,7 @@ def row_limits(estimator: Any, X: Any, subsets: RowSubsets, max_resources: Any) 
             )
         most = min(most, int(max_resources))
     enough, least = ENOUGH_ROWS, max(FEWEST_ROWS, subsets.size_with_every_class())
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) == 2 and not issparse(X) and not get_tags(estimator).input_tags.pairwise:
         enough = max(enough, ROWS_PER_FEATURE * shape[1])
     if subsets.classes is not None:

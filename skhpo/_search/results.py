@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skhpo._arrays import Floats, Indices, Mask
 from skhpo._evaluation.jobs import Outcome
 from skhpo._search.metrics import Metrics
 from skhpo._strategy.estimates import estimate_means
 from skhpo._strategy.table import Job, ScoreTable
-
-Floats = NDArray[np.float64]
 
 
 class Results:
@@ -29,7 +28,7 @@ class Results:
         self._failed = table.failed[self.rows]
         self._complete = self._done.all(axis=1) & ~self._failed
 
-    def eligible(self) -> NDArray[np.intp]:
+    def eligible(self) -> Indices:
         """The rows that may win: complete ones, at the highest resource that has any."""
         top = self._resources[self._complete].max(initial=0)
         return np.flatnonzero(self._complete & (self._resources == top))
@@ -69,7 +68,7 @@ class Results:
         matrix[self._jobs] = values
         return matrix[self.rows]
 
-    def _score_columns(self, key: str, scores: Floats, failed: NDArray[np.bool_]) -> dict[str, Any]:
+    def _score_columns(self, key: str, scores: Floats, failed: Mask) -> dict[str, Any]:
         columns: dict[str, Any] = {f"split{i}_{key}": column for i, column in enumerate(scores.T)}
         whole = self._done.all(axis=1)
         with np.errstate(invalid="ignore"):  # infinite scores
@@ -110,7 +109,7 @@ def _parameter_column(params: Sequence[Mapping[str, Any]], name: str) -> Any:
     return np.ma.MaskedArray(data, mask=mask)
 
 
-def select_rows(results: Mapping[str, Any], rows: NDArray[np.intp]) -> dict[str, Any]:
+def select_rows(results: Mapping[str, Any], rows: Indices) -> dict[str, Any]:
     return {
         key: [column[row] for row in rows] if isinstance(column, list) else column[rows]
         for key, column in results.items()

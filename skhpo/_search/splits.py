@@ -5,16 +5,14 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skhpo._evaluation.seeding import is_unseeded_splitter
-
-Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
+from skhpo._arrays import Fold, Indices
+from skhpo._evaluation.seeding import shuffles
 
 
 def seeded(splitter: Any, seed: int) -> Any:
     """The splitter itself or, where it shuffles without a seed, a seeded copy."""
-    if is_unseeded_splitter(splitter):
+    if shuffles(splitter) and splitter.random_state is None:
         splitter = copy(splitter)
         splitter.random_state = seed
     return splitter
@@ -40,6 +38,6 @@ def draw_folds(splitter: Any, X: Any, y: Any, split_params: Mapping[str, Any]) -
     return folds
 
 
-def _positions(rows: Any) -> NDArray[np.intp]:
+def _positions(rows: Any) -> Indices:
     rows = np.asarray(rows)
     return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)

@@ -4,13 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.multiclass import type_of_target
 
+from skhpo._arrays import Indices
 from skhpo._evaluation.jobs import Split
-
-Rows = NDArray[np.intp]
 
 N_OF_EACH_CLASS = 2  # with fewer, a learner can neither estimate a spread nor split off a part
 
@@ -27,7 +25,7 @@ class RowSubsets:
     """
 
     def __init__(
-        self, splits: list[Split], classes: Rows | None, times: Rows | None, seed: int
+        self, splits: list[Split], classes: Indices | None, times: Indices | None, seed: int
     ) -> None:
         self.splits, self.classes = splits, classes
         self._orders = []
@@ -66,7 +64,7 @@ class RowSubsets:
         )
 
 
-def encode_classes(y: Any) -> Rows | None:
+def encode_classes(y: Any) -> Indices | None:
     """Class numbers of shape (n_rows, n_outputs), or None if `y` does not hold classes."""
     if y is None or not type_of_target(y).startswith(("binary", "multi")):
         return None
@@ -75,7 +73,7 @@ def encode_classes(y: Any) -> Rows | None:
     return np.column_stack([np.unique(column, return_inverse=True)[1] for column in columns])
 
 
-def _stratify(classes: Rows, strata: Rows, rng: np.random.Generator) -> Rows:
+def _stratify(classes: Indices, strata: Indices, rng: np.random.Generator) -> Indices:
     """Order shuffled rows so that each start has every class, and all in their proportions."""
     sizes = np.bincount(strata)
     turns = (_occurrence(strata) + rng.random(len(sizes))[strata]) / sizes[strata]
@@ -83,7 +81,7 @@ def _stratify(classes: Rows, strata: Rows, rng: np.random.Generator) -> Rows:
     return np.lexsort((turns, np.minimum(earliest, N_OF_EACH_CLASS)))
 
 
-def _occurrence(labels: Rows) -> Rows:
+def _occurrence(labels: Indices) -> Indices:
     """For each entry, how many equal ones come before it."""
     order = np.argsort(labels, kind="stable")
     counts = np.empty(len(labels), dtype=np.intp)

@@ -7,12 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from skhpo._arrays import Floats
 from skhpo._space.identity import content, find, is_number
 
-Floats = NDArray[np.float64]
 When = Mapping[str, Any] | None
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import rv_continuous, rv_discrete
 
-from skhpo._space.dimensions import Dimension, Floats, Integer, Real
+from skhpo._arrays import Floats
+from skhpo._space.dimensions import Dimension, Integer, Real
 from skhpo._space.identity import content, find, is_number
 
 N_DRAWS = 4096
@@ -82,7 +83,7 @@ class Weighted(Dimension):
         return self._edges[index], self._edges[index + 1]
 
     def positions(self) -> Floats:
-        return (self._edges[:-1] + self._edges[1:]) / 2
+        return np.asarray((self._edges[:-1] + self._edges[1:]) / 2)
 
 
 class Drawn(Weighted):

@@ -1,12 +1,13 @@
 """Every cell of a parameter grid, with the level of each parameter in each cell."""
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skhpo._arrays import Indices
 from skhpo._space.conditions import resolve_conditions
 from skhpo._space.dimensions import Dimension, Integer
 from skhpo._space.identity import identity
@@ -30,7 +31,7 @@ class Grid:
     """
 
     params: list[dict[str, Any]]
-    levels: dict[str, NDArray[np.intp]]
+    levels: dict[str, Indices]
     choices: dict[str, list[Any]]
 
 
@@ -68,7 +69,7 @@ def _values(dimension: Dimension) -> Sequence[Any]:
 
 def _cells(alternative: dict[str, Dimension], room: int) -> Iterator[dict[str, Any]]:
     values = {name: _values(alternative[name]) for name in sorted(alternative)}
-    _check_size(np.prod([float(d.size or 1) for d in alternative.values() if not d.when]), room)
+    _check_size(math.prod([float(d.size or 1) for d in alternative.values() if not d.when]), room)
     if not values:
         yield {}
         return

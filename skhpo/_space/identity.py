@@ -22,7 +22,7 @@ def identity(value: Any, of_object: Callable[[Any], Hashable] = id) -> Hashable:
     """
     if isinstance(value, np.generic):
         value = value.item()
-    kind = type(value)
+    kind: Any = type(value)
     if kind in _PLAIN_TYPES:
         return kind, value if value == value else "nan"
     if kind in (tuple, list):

@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import qmc
 
+from skhpo._arrays import Floats, Mask
 from skhpo._space.conditions import resolve_conditions
-from skhpo._space.dimensions import Categorical, Dimension, Floats, Integer, Real
+from skhpo._space.dimensions import Categorical, Dimension, Integer, Real
 from skhpo._space.identity import identity
 from skhpo._space.parsing import Constraint, allows, check_constraint, parse
 
@@ -78,7 +78,7 @@ class Space:
         return [column.dimension for column in self.columns]
 
     @cached_property
-    def ordered(self) -> NDArray[np.bool_]:
+    def ordered(self) -> Mask:
         """Whether near positions mean similar values, for each column."""
         return np.array([dimension.ordered for dimension in self.dimensions])
 
@@ -142,8 +142,9 @@ class Space:
             if not found:
                 return point, {n: self.dimensions[c].own(params[n]) for n, c in active.items()}
             faults.append(found)
+        nearest = min(faults, key=len)
         raise ValueError(
-            f"{dict(params)!r} is not in the space: {'; '.join(min(faults, key=len))}. Give every "
+            f"{dict(params)!r} is not in the space: {'; '.join(nearest)}. Give every "
             "active parameter a value from the space, or widen the space."
         )
 
@@ -205,7 +206,7 @@ class Space:
         return points
 
 
-def _is_active(column: Column, points: Floats) -> NDArray[np.bool_]:
+def _is_active(column: Column, points: Floats) -> Mask:
     active = np.ones(len(points), dtype=bool)
     for parent, positions in column.parents.items():
         active &= (points[:, parent, None] == positions).any(axis=1)

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skhpo._arrays import Indices
 from skhpo._split.calendar import Calendar
 from skhpo._split.lengths import Duration, Length
 from skhpo._split.ranking import Ranks, as_keys, rank_times, rank_type
 from skhpo._split.times import Times
-
-Rows = NDArray[np.intp]
 
 
 class TimeAxis:
@@ -54,7 +53,7 @@ class TimeAxis:
     def compact(self, ranks: Ranks) -> Ranks:
         return ranks.astype(rank_type(self.n_times))
 
-    def rows_between(self, start: int, stop: int) -> Rows:
+    def rows_between(self, start: int, stop: int) -> Indices:
         """The positions, in order, of the rows with `start <= rank < stop`."""
         if self.row_times is None:
             return self._all_rows[start:stop]
@@ -63,7 +62,7 @@ class TimeAxis:
         before_stop = self.ranks < stop
         return np.flatnonzero(before_stop & (self.ranks >= start) if start else before_stop)
 
-    def last_rank_by(self, instants: NDArray[Any]) -> Rows:
+    def last_rank_by(self, instants: NDArray[Any]) -> Indices:
         """The rank of the last time at or before each instant; -1 where there is none."""
         return np.searchsorted(self.times, instants, side="right") - 1
 
@@ -81,7 +80,7 @@ class TimeAxis:
         before = self._calendar.subtract(self.times[last : last + 1], duration, n)
         return int(self.last_rank_by(before)[0]) + 1
 
-    def times_as_given(self, ranks: Rows | slice) -> NDArray[Any]:
+    def times_as_given(self, ranks: Indices | slice) -> NDArray[Any]:
         """The times at `ranks`, with elapsed times as durations again."""
         is_elapsed = self.row_times is not None and self.row_times.kind == "elapsed times"
         times: NDArray[Any] = self.times[ranks]
@@ -99,7 +98,7 @@ class TimeAxis:
         return str(np.datetime_as_string(self._calendar.to_local(time)[0], unit="auto"))
 
     @cached_property
-    def _all_rows(self) -> Rows:
+    def _all_rows(self) -> Indices:
         return np.arange(self.n_rows)
 
     @cached_property

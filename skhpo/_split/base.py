@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Iterator
 from inspect import signature
-from numbers import Integral
 from typing import Any
 
 from sklearn.model_selection import BaseCrossValidator
 
+from skhpo._arrays import Indices
 from skhpo._sklearn import count_rows
-from skhpo._split.axis import Rows, TimeAxis
+from skhpo._split.axis import TimeAxis
 from skhpo._split.labels import Labels, labels_ending_at
 from skhpo._split.lengths import Duration, Length, read_length
 from skhpo._split.sources import Column, find_end_times, find_times
@@ -29,7 +29,7 @@ class PurgedSplitter(BaseCrossValidator):
         self._check_sources()
         self.lengths()
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Rows, Rows]]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
         """Generate the positions of the training and test rows of each split.
 
         Parameters
@@ -104,7 +104,7 @@ class PurgedSplitter(BaseCrossValidator):
         period_ends = _dtype_name(starts) != _dtype_name(ends)
         return labels_ending_at(axis, _read(ends, n_rows, period_ends), ends.source)
 
-    def _split(self, labels: Labels) -> Iterator[tuple[Rows, Rows]]:
+    def _split(self, labels: Labels) -> Iterator[tuple[Indices, Indices]]:
         raise NotImplementedError
 
     def _check_sources(self) -> None:
@@ -149,11 +149,6 @@ class PurgedSplitter(BaseCrossValidator):
                     f"{given}, but the times are {row_times.kind}, which have no calendar. Give "
                     "an integer, which counts distinct times, or point time= at dates."
                 )
-
-
-def check_count(value: Any, name: str, minimum: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise ValueError(f"{name} must be an integer of at least {minimum}; got {value!r}.")
 
 
 def _read(column: Column, n_rows: int, period_ends: bool = False) -> Times:

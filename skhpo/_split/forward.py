@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._split.axis import Rows, TimeAxis
-from skhpo._split.base import PurgedSplitter, check_count
+from skhpo._arrays import Indices
+from skhpo._checks import check_count
+from skhpo._split.axis import TimeAxis
+from skhpo._split.base import PurgedSplitter
 from skhpo._split.labels import Labels
 from skhpo._split.lengths import Duration, Length, read_length
 from skhpo._split.ranking import Ranks
@@ -91,7 +93,7 @@ class PurgedTimeSeriesSplit(PurgedSplitter):
             if size is not None
         }
 
-    def _split(self, labels: Labels) -> Iterator[tuple[Rows, Rows]]:
+    def _split(self, labels: Labels) -> Iterator[tuple[Indices, Indices]]:
         axis, lengths = labels.axis, self.lengths()
         edges = self._test_edges(axis, lengths.get("test_size"))
         window = lengths.get("max_train_size")
@@ -138,7 +140,7 @@ class PurgedTimeSeriesSplit(PurgedSplitter):
             )
 
 
-def _rows_before(axis: TimeAxis, stop: int, window: Length | None) -> Rows:
+def _rows_before(axis: TimeAxis, stop: int, window: Length | None) -> Indices:
     if isinstance(window, Duration):
         return axis.rows_between(min(axis.window_start(stop - 1, window), stop - 1), stop)
     return axis.rows_between(max(0, stop - window) if window else 0, stop)
@@ -146,7 +148,7 @@ def _rows_before(axis: TimeAxis, stop: int, window: Length | None) -> Rows:
 
 def _rows_ended_before(
     axis: TimeAxis, reach: Ranks, first_test: int, window: Length | None
-) -> Rows:
+) -> Indices:
     rows = np.flatnonzero(reach < first_test)
     if window is None:
         return rows

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.model_selection import TimeSeriesSplit
 
+from skhpo._arrays import Indices
 from skhpo._sklearn import count_rows
 from skhpo._split.base import PurgedSplitter
 from skhpo._split.forward import PurgedTimeSeriesSplit
@@ -16,7 +16,7 @@ def is_time_ordered(cv: Any) -> bool:
     return isinstance(cv, PurgedTimeSeriesSplit | TimeSeriesSplit)
 
 
-def time_ranks(cv: Any, X: Any, y: Any = None, groups: Any = None) -> NDArray[np.intp]:
+def time_ranks(cv: Any, X: Any, y: Any = None, groups: Any = None) -> Indices:
     """Each row's position among the distinct times that `cv` sees, shape (n_rows,).
 
     For a splitter without times this is row order.

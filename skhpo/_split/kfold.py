@@ -6,10 +6,10 @@ from math import comb
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skhpo._split.axis import Rows
-from skhpo._split.base import PurgedSplitter, check_count
+from skhpo._arrays import Indices, Mask
+from skhpo._checks import check_count
+from skhpo._split.base import PurgedSplitter
 from skhpo._split.labels import Labels
 
 
@@ -77,7 +77,7 @@ class PurgedKFold(PurgedSplitter):
         """Return the number of splits, which does not depend on the arguments."""
         return comb(self.n_splits, self.n_test_blocks)
 
-    def _split(self, labels: Labels) -> Iterator[tuple[Rows, Rows]]:
+    def _split(self, labels: Labels) -> Iterator[tuple[Indices, Indices]]:
         axis, embargo = labels.axis, self.lengths()["embargo"]
         if axis.n_times < self.n_splits:
             raise ValueError(
@@ -91,13 +91,13 @@ class PurgedKFold(PurgedSplitter):
         embargoed_reach = labels.reach(embargo) if embargo else reach
         last_barred = [int(embargoed_reach[block_rows].max()) for block_rows in rows]
 
-        def may_train(blocks: tuple[int, ...]) -> NDArray[np.bool_]:
+        def may_train(blocks: tuple[int, ...]) -> Mask:
             allowed = np.ones(axis.n_rows, dtype=bool)
             for block in blocks:
                 allowed &= (reach < edges[block]) | (axis.ranks > last_barred[block])
             return allowed
 
-        def test_rows(blocks: tuple[int, ...]) -> Rows:
+        def test_rows(blocks: tuple[int, ...]) -> Indices:
             if len(blocks) == 1:
                 return rows[blocks[0]]
             return np.sort(np.concatenate([rows[block] for block in blocks]), kind="stable")

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skhpo._arrays import Indices
+
 Ranks = NDArray[np.signedinteger[Any]]
 
 _STRIDE = 97  # prime, so that it seldom falls in step with the panel
@@ -49,7 +51,7 @@ def _look_up(keys: NDArray[Any], distinct: NDArray[Any]) -> tuple[Ranks, NDArray
     if points[-1] - points[0] >= width * _MAX_CELLS:
         return None
 
-    def cells(values: NDArray[Any]) -> NDArray[np.intp]:
+    def cells(values: NDArray[Any]) -> Indices:
         scaled = (values.astype(np.float64) - points[0]) * (1 / width)
         return np.asarray(scaled.clip(0, _MAX_CELLS).astype(np.intp))
 

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
+from skhpo._arrays import Mask
 from skhpo._split.zones import observed_offsets, zone_offsets
 
 _MISSING_TEXTS = {"", "nan", "nat", "none", "null", "na", "<na>"}
@@ -203,7 +204,7 @@ def _is_missing(item: Any) -> bool:
     return item is None or type(item).__name__ in ("NAType", "NaTType")
 
 
-def _refuse_missing(missing: NDArray[np.bool_], source: str) -> None:
+def _refuse_missing(missing: Mask, source: str) -> None:
     if missing.any():
         raise ValueError(
             f"Times are missing in {source} for {missing.sum()} of {len(missing)} rows, first at "

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtr
 
-from skhpo._strategy.history import Floats
+from skhpo._arrays import Floats
 
 # From the posterior mean's lead over the incumbent, and the posterior standard deviation.
 Acquisition = Callable[[Floats, Floats], Floats]

@@ -1,7 +1,9 @@
 """Hyperband's brackets, in integer arithmetic: a float logarithm loses one at 243 = 3 ** 5."""
 
-from numbers import Integral
 from typing import Any, NamedTuple
+
+from skhpo._checks import check_count
+from skhpo._text_table import text_table
 
 
 class Bracket(NamedTuple):
@@ -47,8 +49,7 @@ class Schedule(list[Bracket]):
             lines.append((number, rungs, *costs))
         total = f"{self.n_candidates} candidates"
         lines.append(("all", total, self.cost, self.cost_with_continuation))
-        a, b, c, d = (max(len(str(cell)) for cell in column) for column in zip(*lines, strict=True))
-        return "\n".join(f"{w:>{a}}  {x:<{b}}  {y:>{c}}  {z:>{d}}" for w, x, y, z in lines)
+        return text_table(lines, flush_left=[1])
 
 
 def hyperband_schedule(
@@ -92,12 +93,12 @@ def hyperband_schedule(
           3  4 x 27                         108        108
         all  49 candidates                  423        357
     """
-    _check_count("min_resources", min_resources, 1)
-    _check_count("max_resources", max_resources, 1)
-    _check_count("factor", factor, 2)
-    _check_count("n_sweeps", n_sweeps, 1)
+    check_count(min_resources, "min_resources", 1)
+    check_count(max_resources, "max_resources", 1)
+    check_count(factor, "factor", 2)
+    check_count(n_sweeps, "n_sweeps", 1)
     if n_brackets is not None:
-        _check_count("n_brackets", n_brackets, 1)
+        check_count(n_brackets, "n_brackets", 1)
     if min_resources > max_resources:
         raise ValueError(
             f"min_resources={min_resources} is above max_resources={max_resources}. Lower the "
@@ -131,8 +132,3 @@ def lay_out(
         saved = sum(n * size for n, size in zip(counts[1:], sizes, strict=False))
         sweep.append(Bracket(counts, sizes, cost, cost - saved))
     return Schedule(sweep * n_sweeps)
-
-
-def _check_count(name: str, value: Any, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}.")

@@ -4,13 +4,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from skhpo._arrays import Floats
 from skhpo._space import Space
 from skhpo._strategy.table import ScoreTable
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(eq=False)

@@ -1,12 +1,13 @@
 """Mean scores of rows that saw only some of the splits."""
 
 import numpy as np
-from numpy.typing import NDArray
+
+from skhpo._arrays import Floats
 
 N_REFERENCE_ROWS = 5
 
 
-def split_offsets(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+def split_offsets(scores: Floats) -> Floats:
     """How much easier than average each split is, shape (n_splits,).
 
     `scores` has shape (n_rows, n_splits), with NaN where a split was not run. The offsets come
@@ -24,7 +25,7 @@ def split_offsets(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     return offsets
 
 
-def estimate_means(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+def estimate_means(scores: Floats) -> Floats:
     """Each row's mean over all splits, corrected for which it saw; NaN where it saw none.
 
     A row that saw every split gets its plain mean.
@@ -35,4 +36,4 @@ def estimate_means(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     means = np.divide(corrected, n_seen, out=np.full(len(scores), np.nan), where=n_seen > 0)
     whole = n_seen == scores.shape[1]
     means[whole] = scores[whole].mean(axis=1)
-    return means
+    return np.asarray(means)

@@ -1,10 +1,9 @@
 """Where fits fail: a penalty that keeps proposals on the side where they worked."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skhpo._arrays import Floats, Mask
 from skhpo._space import Space
-from skhpo._strategy.history import Floats
 
 MAX_POINTS = 100
 AVERSION = 8.0
@@ -17,7 +16,7 @@ class Feasibility:
     do toward a learning rate that diverges.
     """
 
-    def __init__(self, space: Space, points: Floats, failed: NDArray[np.bool_]) -> None:
+    def __init__(self, space: Space, points: Floats, failed: Mask) -> None:
         self._ordered = space.ordered
         self._failing, self._working = points[failed][-MAX_POINTS:], points[~failed][-MAX_POINTS:]
         self._relevance: Floats | None = None

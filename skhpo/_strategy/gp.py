@@ -17,14 +17,10 @@ Shapes: n observations of m rows, in d columns; p points to predict at.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrf, dpotri, dtrtri
 from scipy.optimize import minimize
 
-from skhpo._strategy.history import Floats
-
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from skhpo._arrays import Floats, Indices, Mask
 
 NEW = -1
 JITTER = 1e-6

@@ -4,22 +4,18 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
+from skhpo._arrays import Floats
 from skhpo._space import Space
 from skhpo._strategy.acquisition import Acquisition, make_acquisition
-from skhpo._strategy.feasibility import Feasibility
-from skhpo._strategy.gp import NEW, Forecast, Indices, Kernel, Observations, Posterior, fit_kernel
-from skhpo._strategy.history import Floats, History, Look
+from skhpo._strategy.belief import Belief
+from skhpo._strategy.gp import NEW, Forecast
+from skhpo._strategy.history import History, Look
 from skhpo._strategy.maximize import explore
 from skhpo._strategy.model_based import ModelBasedStrategy, SearchOptions
-from skhpo._strategy.warping import warp
 
-MAX_OBSERVATIONS = 200
-REFIT_GROWTH = 1.15
 N_STARTS = 5
 GENERATION = 96
-# A stationary process overrates what it does not know, once the warp has flattened the poor side.
-DOUBT = 0.8
-COST_POWER = 0.75
+COST_POWER = 0.75  # an offer's acquisition is divided by this power of the stages that it lacks
 
 
 def gp_strategy(
@@ -36,72 +32,26 @@ class GPPolicy:
     def __init__(self, space: Space, acquisition: Acquisition, seed: int) -> None:
         self.space, self.acquisition = space, acquisition
         self._rng = np.random.default_rng([seed, 1])
-        self._varying = space.cell_widths < 1
-        self._kernel: Kernel | None = None
-        self._n_at_last_fit = 0
+        self._belief: Belief | None = None
 
     def plan(self, history: History, n_looks: int, min_new: int) -> list[Look]:
-        if not self._varying.any():
+        if (self.space.cell_widths == 1).all():
             return []
-        modelled, posterior = self._model(history)
-        # With one stage nothing is raced, and the incumbent is the best smoothed score.
-        rows = np.arange(len(modelled)) if history.n_stages > 1 else np.full(len(modelled), NEW)
-        means = Forecast(posterior, posterior.data.points, rows).mean
-        complete = np.isfinite(history.scores[modelled]).all(axis=1)
-        incumbent = means[complete].max() if complete.any() else means.max()
-        feasibility = Feasibility(self.space, history.points, history.failed)
-
-        def promise(forecast: Forecast) -> Floats:
-            return self.acquisition(forecast.mean - incumbent, DOUBT * forecast.std)
-
-        def worth(points: Floats) -> Floats:
-            forecast = Forecast(posterior, self._inputs(points), np.full(len(points), NEW))
-            return promise(forecast) + feasibility.log_weight(points)
-
-        starts = history.points[modelled[np.argsort(-means, kind="stable")[:N_STARTS]]]
-        pool = explore(self.space, worth, starts, max(GENERATION, 4 * n_looks), self._rng)
-        paused = np.flatnonzero(history.paused[modelled])
+        belief = self._belief = Belief(history, self.acquisition, self._rng, self._belief)
+        starts = history.points[belief.rows[np.argsort(-belief.means, kind="stable")[:N_STARTS]]]
+        pool = explore(self.space, belief.worth, starts, max(GENERATION, 4 * n_looks), self._rng)
+        paused = np.flatnonzero(history.paused[belief.rows])
         forecast = Forecast(
-            posterior,
-            np.vstack([posterior.data.points[paused], self._inputs(pool)]),
+            belief.posterior,
+            belief.inputs(np.vstack([history.points[belief.rows[paused]], pool])),
             np.append(paused, np.full(len(pool), NEW)),
         )
-        index_of = {row: index for index, row in enumerate(modelled.tolist())}
+        index_of = {row: index for index, row in enumerate(belief.rows.tolist())}
         for row, stage in np.argwhere(history.pending).tolist():
-            forecast.expect(self._inputs(history.points[row]), index_of.get(row, NEW), stage)
-        offers = _Offers(history, modelled[paused].tolist(), pool, feasibility.log_weight(pool))
-        return _fill_round(offers, forecast, promise, n_looks, min_new)
-
-    def _inputs(self, points: Floats) -> Floats:
-        """An inactive column sits at mid-range; its parent already sets the point apart."""
-        return np.nan_to_num(points[..., self._varying], nan=0.5)
-
-    def _model(self, history: History) -> tuple[Indices, Posterior]:
-        """The rows that are modelled, and the posterior."""
-        values = warp(history)
-        modelled = self._choose_rows(values, history.leader())
-        rows, stages = np.nonzero(np.isfinite(values[modelled]))
-        points = self._inputs(history.points[modelled])
-        data = Observations(points, rows, stages, values[modelled[rows], stages])
-        n_values = int(np.isfinite(values).sum())
-        if self._kernel is None or n_values >= REFIT_GROWTH * self._n_at_last_fit:
-            self._kernel = fit_kernel(data, self.space.ordered[self._varying], self._kernel)
-            self._n_at_last_fit = n_values
-        return modelled, Posterior(self._kernel, data, history.scales / history.n_stages)
-
-    def _choose_rows(self, values: Floats, leader: int | None) -> Indices:
-        """All rows, or as many of the best, the latest and random ones as keep the cost bounded."""
-        counts = np.isfinite(values).sum(axis=1)
-        rows = np.flatnonzero(counts)
-        if counts.sum() <= MAX_OBSERVATIONS:
-            return rows
-        rank = np.argsort(np.argsort(-np.nanmean(values[rows], axis=1), kind="stable"))
-        age = np.arange(len(rows))[::-1]
-        # The best rows saw the most stages, so fewer of them make an equal share.
-        turn = np.min([rank * np.sqrt(values.shape[1]), age, self._rng.permutation(age)], axis=0)
-        turn[rows == leader] = -1
-        rows = rows[np.argsort(turn, kind="stable")]
-        return np.sort(rows[np.cumsum(counts[rows]) <= MAX_OBSERVATIONS])
+            forecast.expect(belief.inputs(history.points[row]), index_of.get(row, NEW), stage)
+        safety = belief.feasibility.log_weight(pool)
+        offers = _Offers(history, belief.rows[paused].tolist(), pool, safety)
+        return _fill_round(offers, forecast, belief.promise, n_looks, min_new)
 
 
 class _Offers:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from skhpo._arrays import Floats, Indices, Mask
 from skhpo._strategy.estimates import estimate_means
 from skhpo._strategy.table import Job, ScoreTable
 
@@ -14,7 +14,7 @@ N_FIRST_SPLITS = 3
 CONFIDENCE = 0.95
 
 
-def clearly_behind(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+def clearly_behind(scores: Floats) -> Mask:
     """Which rows trail the leader by more than chance explains, shape (n_rows,).
 
     `scores` has shape (n_rows, n_splits_seen). The variance is that of the row x split
@@ -69,7 +69,7 @@ class GridStrategy:
         rows, _ = self._field(table)
         return 1 - int((~table.done[rows]).sum()) / table.done.size
 
-    def _field(self, table: ScoreTable) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def _field(self, table: ScoreTable) -> tuple[Indices, Indices]:
         """The rows that are still in, and the splits that they are due to have seen."""
         if not self.racing:
             return np.arange(len(table)), np.arange(table.n_splits)

@@ -4,20 +4,15 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skhpo._arrays import Floats, Mask
 from skhpo._space import Space
 from skhpo._space.identity import identity
 from skhpo._strategy.racing import split_scales
 from skhpo._strategy.table import Job, ScoreTable
 
-Floats = NDArray[np.float64]
-
 MAX_STAGES = 10
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples, modulo one, are evenly spread
-SCALED = 1
-FIRST_POWER = 1.0
-BIG_FIRST = 1
 
 
 class Look(NamedTuple):
@@ -84,16 +79,15 @@ class History:
         for stage in range(self.n_stages):
             self.scores[:, stage] = table.scores[:, stage :: self.n_stages].sum(axis=1) * share
         self.scores[self.failed] = np.nan
-        if SCALED:
-            self.scales = split_scales(self.scores)
+        self.scales = split_scales(self.scores)
 
     @property
-    def pending(self) -> NDArray[np.bool_]:
+    def pending(self) -> Mask:
         """Shape (n_rows, n_stages); asked for, but not yet finished."""
         return np.asarray(self.started & np.isnan(self.scores) & ~self.failed[:, None])
 
     @property
-    def paused(self) -> NDArray[np.bool_]:
+    def paused(self) -> Mask:
         """Shape (n_rows,); whether a row has a score, and a stage left to ask for."""
         return np.asarray(np.isfinite(self.scores).any(axis=1) & ~self.started.all(axis=1))
 
@@ -109,14 +103,9 @@ class History:
         more in the mean take more turns.
         """
         turn = (len(self) + n_ahead) * GOLDEN_RATIO % 1
-        w = self.scales**FIRST_POWER
-        return int(np.searchsorted(np.cumsum(w)[:-1], turn * w.sum()))
+        return int(np.searchsorted(np.cumsum(self.scales)[:-1], turn * self.scales.sum()))
 
     def stages_left(self, row: int) -> list[int]:
         """The stages that `row` was not asked for, the most telling first."""
-        order = (
-            np.argsort(-self.scales, kind="stable").tolist()
-            if BIG_FIRST
-            else [(row + s) % self.n_stages for s in range(self.n_stages)]
-        )
+        order = np.argsort(-self.scales, kind="stable").tolist()
         return [stage for stage in order if not self.started[row, stage]]

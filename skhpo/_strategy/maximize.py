@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from skhpo._arrays import Floats
 from skhpo._space import Space
-from skhpo._strategy.history import Floats
 
 N_ELITE = 8
 STEPS = (0.2, 0.12, 0.04)

@@ -7,11 +7,12 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from skhpo._arrays import Floats
 from skhpo._space import Space
 from skhpo._space.identity import identity
 from skhpo._space.parsing import allows
 from skhpo._strategy.estimates import estimate_means
-from skhpo._strategy.history import Floats, History, Look
+from skhpo._strategy.history import History, Look
 from skhpo._strategy.racing import ROUNDING, standings
 from skhpo._strategy.table import Job, ScoreTable
 
@@ -24,13 +25,13 @@ WIDE_ROUND = 16
 LATE_GROWTH = 20
 MAX_ROUND = 64
 FINISH_CHANCE = 0.1
-START_STAGE = 0
 NEW_SHARE = 0.5
+USUAL_SPLITS_EACH = 2  # what a raced candidate sees
 
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """The options that GP and TPE share, and what they may know of the splits."""
+    """The options that GP and TPE share."""
 
     n_iter: int
     n_initial: int | Auto
@@ -38,8 +39,6 @@ class SearchOptions:
     fits_per_round: int | Auto
     patience: int | None
     racing: bool
-    time_ordered: bool
-    train_sizes: tuple[int, ...]
     seed: int
 
 
@@ -61,6 +60,14 @@ def round_size(fits_per_round: int | Auto, n_evaluations: int, n_splits: int) ->
     size = max(2 * (n_evaluations // (2 * GROWTH)), 2 if n_splits == 1 else FIRST_ROUND)
     widest = WIDE_ROUND * max(1, n_evaluations // (WIDE_ROUND * LATE_GROWTH))
     return min(size, widest, MAX_ROUND)
+
+
+def usual_round_size(options: SearchOptions, n_splits: int) -> int:
+    """The number of fits in a round half-way through the search."""
+    splits_each = min(n_splits, USUAL_SPLITS_EACH) if options.racing else n_splits
+    size = round_size(options.fits_per_round, options.n_iter * splits_each // 2, n_splits)
+    # Automatic rounds never divide a candidate that is not raced.
+    return size if options.racing or options.fits_per_round != "auto" else max(size, n_splits)
 
 
 class ModelBasedStrategy:
@@ -211,7 +218,7 @@ class ModelBasedStrategy:
         if (point := next(self._stream, None)) is None:
             self._ran_out = True
         else:
-            self._queue_new(table, point, START_STAGE)
+            self._queue_new(table, point, stage=0)
 
 
 def _locate_all(space: Space, options: SearchOptions) -> list[tuple[Floats, dict[str, Any]]]:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from skhpo._arrays import Floats
 from skhpo._space import Space
-from skhpo._strategy.history import Floats
 
 PRIOR_WEIGHT = 0.3
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from skhpo._strategy.candidates import Floats
+from skhpo._arrays import Floats
 from skhpo._strategy.estimates import estimate_means
 from skhpo._strategy.racing import standings
 from skhpo._strategy.table import Job, ScoreTable

@@ -3,18 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtr
 
+from skhpo._arrays import Floats
 from skhpo._strategy.estimates import estimate_means, split_offsets
-
-Floats = NDArray[np.float64]
 
 N_POOLED_ROWS = 8
 ROUNDING = 1e-12
 SCALE_PRIOR_ROWS = 4
 MIN_SCALE = 0.1
-LEVEL_POWER = 1.0
 
 
 class Standings(NamedTuple):
@@ -93,7 +90,7 @@ def split_scales(scores: Floats) -> Floats:
     if not len(best):
         return np.ones(scores.shape[1])
     levels = best.mean(axis=0)
-    scales = (levels / levels.mean()) ** LEVEL_POWER if (levels < 0).all() else np.ones(len(levels))
+    scales = levels / levels.mean() if (levels < 0).all() else np.ones(len(levels))
     spreads = np.abs(best - levels).mean(axis=0)
     if spreads.mean() > ROUNDING * np.abs(levels).mean():
         scales = SCALE_PRIOR_ROWS * scales + (len(best) - 1) * spreads / spreads.mean()

@@ -4,8 +4,9 @@ from collections.abc import Container, Hashable
 
 import numpy as np
 
+from skhpo._arrays import Floats
 from skhpo._strategy import tpe
-from skhpo._strategy.candidates import Floats, Roster
+from skhpo._strategy.candidates import Roster
 from skhpo._strategy.estimates import estimate_means
 from skhpo._strategy.table import ScoreTable
 

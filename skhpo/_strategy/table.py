@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+
+from skhpo._arrays import Floats, Mask
 
 
 class Job(NamedTuple):
@@ -56,22 +57,22 @@ class ScoreTable:
             self._failed[job.row] = True
 
     @property
-    def scores(self) -> NDArray[np.float64]:
+    def scores(self) -> Floats:
         """Shape (n_rows, n_splits); NaN where the split was not run, or failed."""
         return self._scores[: len(self)]
 
     @property
-    def done(self) -> NDArray[np.bool_]:
+    def done(self) -> Mask:
         """Shape (n_rows, n_splits); whether the split was run."""
         return self._done[: len(self)]
 
     @property
-    def failed(self) -> NDArray[np.bool_]:
+    def failed(self) -> Mask:
         """Shape (n_rows,); whether any split failed."""
         return self._failed[: len(self)]
 
     @property
-    def complete(self) -> NDArray[np.bool_]:
+    def complete(self) -> Mask:
         """Shape (n_rows,); whether every split was run, and none failed."""
         return np.asarray(self.done.all(axis=1) & ~self.failed)
 

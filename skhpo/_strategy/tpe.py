@@ -4,14 +4,12 @@ import math
 from collections.abc import Container, Hashable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skhpo._arrays import Floats, Indices
 from skhpo._space import Space
 from skhpo._strategy.feasibility import Feasibility
-from skhpo._strategy.history import Floats
 from skhpo._strategy.parzen import Parzen
 
-GAMMA = 0.15
 MAX_GOOD = 25
 MAX_BAD = 200
 # More draws find a higher ratio, but mostly in the tails, where it says least.
@@ -33,25 +31,19 @@ def propose(
     rng: np.random.Generator,
     *,
     taken: Container[Hashable],
-    gamma: float = GAMMA,
+    gamma: float,
 ) -> Floats:
     """Up to `n` new, valid and diverse points; fewer only if the space has run out.
 
     `points` has shape (n_points, n_columns), and `scores` (n_points,), with NaN for a failure.
     """
-    good, bad = split_good_from_bad(scores, gamma)
+    good, good_density, bad_density = fit_densities(space, points, scores, gamma, rng)
     if not len(good) or not n:
         return space.sample_new(n, rng, taken=taken)
-    if len(bad) > MAX_BAD:
-        bad = rng.choice(bad, MAX_BAD, replace=False)
-    bandwidths = _bandwidths(space, len(points))
-    by_rank = np.arange(len(good), 0, -1.0) ** WEIGHT_POWER
-    good_density = Parzen(space, points[good], by_rank, bandwidths)
-    bad_density = Parzen(space, points[bad], np.ones(len(bad)), BAD_SHARPNESS * bandwidths)
-
     draws = good_density.sample(max(DRAWS_PER_POINT * n, MIN_DRAWS), rng)
     log_good, log_bad = good_density.log_density(draws), bad_density.log_density(draws)
     log_good += Feasibility(space, points, np.isnan(scores)).log_weight(draws)
+    n_kernels = len(bad_density.weights)
     chosen: dict[Hashable, Floats] = {}
     for _ in range(len(draws)):
         best = int(np.argmax(log_good - log_bad))
@@ -63,14 +55,30 @@ def propose(
             break
         # Until its score is known a pick counts as bad, which keeps the next one away from it.
         pick = Parzen(space, draws[[best]], np.ones(1), bad_density.bandwidths)
-        log_bad = np.logaddexp(log_bad, pick.log_kernels(draws)[:, 0] - math.log(len(bad) + 1))
+        log_bad = np.logaddexp(log_bad, pick.log_kernels(draws)[:, 0] - math.log(n_kernels))
     stream = space.stream(rng, taken)
     while len(chosen) < n and (point := next(stream, None)) is not None:
         chosen.setdefault(space.key(point), point)
     return np.reshape(list(chosen.values()), (-1, len(space.columns)))
 
 
-def split_good_from_bad(scores: Floats, gamma: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def fit_densities(
+    space: Space, points: Floats, scores: Floats, gamma: float, rng: np.random.Generator
+) -> tuple[Indices, Parzen, Parzen]:
+    """The indices of the good points, their density, and that of the bad ones."""
+    good, bad = split_good_from_bad(scores, gamma)
+    if len(bad) > MAX_BAD:
+        bad = rng.choice(bad, MAX_BAD, replace=False)
+    bandwidths = _bandwidths(space, max(len(points), 1))
+    by_rank = np.arange(len(good), 0, -1.0) ** WEIGHT_POWER
+    return (
+        good,
+        Parzen(space, points[good], by_rank, bandwidths),
+        Parzen(space, points[bad], np.ones(len(bad)), BAD_SHARPNESS * bandwidths),
+    )
+
+
+def split_good_from_bad(scores: Floats, gamma: float) -> tuple[Indices, Indices]:
     """The indices of the best `gamma` of the points, best first, and those of the others.
 
     Among equal scores the earlier point ranks higher. A point that ties with the worst one is

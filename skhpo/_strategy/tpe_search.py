@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from skhpo._arrays import Floats, Indices
 from skhpo._space import Space
 from skhpo._strategy.history import History, Look
 from skhpo._strategy.model_based import ModelBasedStrategy, SearchOptions
@@ -12,7 +13,6 @@ from skhpo._strategy.tpe import propose
 
 RESUME_CHANCE = 0.27
 CAUTION = 0.5
-BOLD = 1.0
 
 
 def tpe_strategy(space: Space, options: SearchOptions, *, gamma: float) -> ModelBasedStrategy:
@@ -30,19 +30,25 @@ class TPEPolicy:
     def plan(self, history: History, n_looks: int, min_new: int) -> list[Look]:
         race = standings(history.scores, history.scales)
         resumed = _resume(history, race, n_looks - min_new)
-        # Of two equal estimates, the better founded one should attract more.
-        scores = race.means - CAUTION * np.nan_to_num(race.errors, posinf=0)
-        known = np.isfinite(scores) | history.failed
+        known, scores = judge(history, race)
         points = propose(
             self.space,
             history.points[known],
-            scores[known],
+            scores,
             n_looks - len(resumed),
             self._rng,
             taken=history.taken,
             gamma=self.gamma,
         )
         return resumed + [Look(None, history.first_stage(i), p) for i, p in enumerate(points)]
+
+
+def judge(history: History, race: Standings) -> tuple[Indices, Floats]:
+    """The rows that have a result, and the scores by which they are good or bad."""
+    # Of two equal estimates, the better founded one should attract more.
+    scores = race.means - CAUTION * np.nan_to_num(race.errors, posinf=0)
+    known = np.flatnonzero(np.isfinite(scores) | history.failed)
+    return known, scores[known]
 
 
 def _resume(history: History, race: Standings, n_looks: int) -> list[Look]:
@@ -57,7 +63,5 @@ def _resume(history: History, race: Standings, n_looks: int) -> list[Look]:
     for row in rows[np.lexsort((-race.means[rows], -chances[rows]))[:n_rows]].tolist():
         # The likelier a row is to need all its stages, the more of them it gets at once.
         stages = history.stages_left(row)
-        looks += [
-            Look(row, stage) for stage in stages[: math.ceil(chances[row] ** BOLD * len(stages))]
-        ]
+        looks += [Look(row, stage) for stage in stages[: math.ceil(chances[row] * len(stages))]]
     return looks[:n_looks]

@@ -1,5 +1,7 @@
 """What an estimator is trained and scored on when the resource is rows."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,7 +39,7 @@ def test_nested_shared_stratified_and_within_the_training_fold(calls):
         found = subsets(calls, test)
         assert list(map(len, found)) == [31, 93, 280, 840]
         np.testing.assert_array_equal(found[-1], train)
-        for smaller, larger in zip(found, found[1:], strict=False):
+        for smaller, larger in itertools.pairwise(found):
             assert set(smaller) < set(larger)
             counts = np.bincount(y[smaller], minlength=3)
             assert counts[2] >= 2

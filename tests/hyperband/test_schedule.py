@@ -55,9 +55,9 @@ def test_sweeps_repeat_the_brackets():
     ("options", "message"),
     [
         ({"min_resources": 28}, "min_resources=28 is above max_resources=27"),
-        ({"min_resources": 0}, "min_resources must be an integer of at least 1, got 0"),
+        ({"min_resources": 0}, "min_resources must be an integer of at least 1; got 0"),
         ({"max_resources": "auto"}, "max_resources must be an integer"),
-        ({"factor": 1.5}, "factor must be an integer of at least 2, got 1.5"),
+        ({"factor": 1.5}, "factor must be an integer of at least 2; got 1.5"),
         ({"n_brackets": 0}, "n_brackets"),
         ({"n_sweeps": True}, "n_sweeps"),
     ],

@@ -1,0 +1,54 @@
+"""Refuse to cross learner seeds that could not take effect."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from skhpo._evaluation.seeding import is_seed, shuffles
+from skhpo._evaluation.steps import Step
+from skhpo._evaluation.threads import is_booster
+from skhpo._space.identity import identity
+
+BOOSTER_SEED_ALIASES = ("seed", "random_seed")  # they take precedence over `random_state`
+
+
+def check_crossed_seeds(estimator: Any, grid: Sequence[Mapping[str, Any]], n_seeds: int) -> None:
+    """Seeds without effect would repeat each fit, and pass the copies off as replicates."""
+    for name in dict.fromkeys(name for params in grid for name in params):
+        if is_seed(name):
+            raise ValueError(
+                f"n_seeds={n_seeds} overrides every random_state, so {name!r} cannot be searched. "
+                "Remove it from param_grid, or leave n_seeds=None."
+            )
+    if n_seeds == 1:
+        return
+    steps = {name for name, value in estimator.get_params().items() if _is_part(value)}
+    shapes = {}
+    for params in grid:
+        shape = {
+            name: value
+            for name, value in params.items()
+            if name in steps or _is_part(value) or name.rpartition("__")[2] in BOOSTER_SEED_ALIASES
+        }
+        shapes[identity(shape)] = shape
+    if not any(_takes_seed(Step((), estimator, shape).build()) for shape in shapes.values()):
+        raise ValueError(
+            f"n_seeds={n_seeds} cannot take effect: no candidate has a random_state parameter, or "
+            "a booster's own seed= overrides it. Leave n_seeds=None, and raise n_partitions for "
+            "more precision."
+        )
+
+
+def _is_part(value: Any) -> bool:
+    """Whether a parameter's value may hold seeds of its own."""
+    return hasattr(value, "get_params") or isinstance(value, list) or shuffles(value)
+
+
+def _takes_seed(candidate: Any) -> bool:
+    params = candidate.get_params()
+    for name, value in params.items():
+        owner = params.get(name.rpartition("__")[0], candidate)
+        aliases = BOOSTER_SEED_ALIASES if is_booster(owner) else ()
+        is_pinned = any(owner.get_params().get(alias) is not None for alias in aliases)
+        if (is_seed(name) and not is_pinned) or shuffles(value):
+            return True
+    return False
