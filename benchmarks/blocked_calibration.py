@@ -5,16 +5,17 @@ neighbouring levels of each hyperparameter.
 """
 
 import argparse
-from itertools import product
+import sys
+from pathlib import Path
 
 import numpy as np
 
 from skhpo._inference.anova import analyse_variance
 from skhpo._inference.comparisons import best_set, paired_difference
 
-CELLS = np.array([c for c in product(range(3), range(4), range(2), range(4)) if c[2:] != (1, 3)])
-LEVELS = dict(zip(["mtry", "node_size", "replace", "fraction"], CELLS.T, strict=True))
-DISTANCES = np.abs(CELLS[:, None] - CELLS).sum(axis=2)
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "blocked"))
+from simulated import CELLS, LEVELS, correlated_noise
+
 PAIR = (0, 8)
 
 # Partitions, seeds, correlation of neighbours, and the standard deviations of the settings'
@@ -34,16 +35,6 @@ SCENARIOS = {
 }
 
 
-def draw_noise(rng, n_runs, n_partitions, n_seeds, correlation, *sizes):
-    """Shape (n_runs, n_partitions, n_seeds, n_settings), with block effects."""
-    root = np.linalg.cholesky(correlation**DISTANCES)
-    shapes = [(n_partitions, 1), (1, n_seeds), (n_partitions, n_seeds)]
-    noise = 3 * rng.normal(size=(n_runs, n_partitions, 1, 1))
-    for size, shape in zip(sizes, shapes, strict=True):
-        noise = noise + size * rng.normal(size=(n_runs, *shape, len(CELLS))) @ root.T
-    return noise
-
-
 def pooled_interval_covers(scores):
     """The interval that counts every block as an independent repeat (the paper's equation 5)."""
     blocks = scores.reshape(-1, len(CELLS))
@@ -55,7 +46,7 @@ def pooled_interval_covers(scores):
 
 def one_run(noise, rng):
     # `fraction` has no effect, and the missing cell confounds it with the strong `replace`.
-    strong = 2.0 * LEVELS["mtry"] + 1.0 * LEVELS["node_size"] + 4.0 * LEVELS["replace"]
+    strong = 2.0 * LEVELS["mtry"] + 1.0 * LEVELS["node"] + 4.0 * LEVELS["replace"]
     scores = noise + strong
     default = analyse_variance(scores, LEVELS)
     permuted = analyse_variance(scores, LEVELS, test="permutation", n_permutations=99)
@@ -83,7 +74,7 @@ def main():
     print(f"{'per cent of runs':28}", *(f"{column:>10}" for column in columns))
     for name, scenario in SCENARIOS.items():
         rng = np.random.default_rng(0)
-        runs = [one_run(noise, rng) for noise in draw_noise(rng, n_runs, *scenario)]
+        runs = [one_run(noise, rng) for noise in correlated_noise(rng, n_runs, *scenario)]
         print(f"{name:28}", *(f"{value:10.1f}" for value in np.mean(runs, axis=0)), flush=True)
 
 

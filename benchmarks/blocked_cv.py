@@ -1,18 +1,30 @@
 """Blocked against repeated cross-validation of a forest, and a race on the same scores.
 
 The grids and terms are those of the paper "Blocked Cross-Validation: A Precise and Efficient
-Method for Hyperparameter Tuning". Scores are kept in `--scores FILE` as each design finishes, and
-a later run reuses them.
+Method for Hyperparameter Tuning". Nothing here is timed.
 """
 
+import sys
+from pathlib import Path
+
 import numpy as np
-from datasets import load
+import pandas as pd
+from datasets import argument_parser, load
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import KFold, ParameterGrid, cross_val_score
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils.parallel import Parallel, delayed
+from statsmodels.formula.api import ols
+from timing import print_row
 
-N_TREES = 60
+from skhpo import BlockedGridSearchCV
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "blocked"))
+from simulated import search_of
+
+N_TREES = 100
+N_RACES = 20
 N_REPEATS = 4
 
 
@@ -76,19 +88,88 @@ def load_arrays(folder, name):
     return np.ascontiguousarray(X, dtype=np.float32), target.to_numpy(float)
 
 
-def run_repeated(name, X, y):
-    """Shape (N_REPEATS, 1, n_folds, n_settings); each run has its own partition and seeds."""
+def run_blocked(name, X, y, n_partitions, n_seeds):
     task = TASKS[name]
-    rng = np.random.RandomState(0)
-    settings = [params for params in ParameterGrid(param_grid(name)) if is_random(params)]
-    scores = np.empty((N_REPEATS, 1, task["n_folds"], len(settings)))
-    for repeat, column in np.ndindex(N_REPEATS, len(settings)):
-        partition_seed, learner_seed = rng.randint(2**31 - 1, size=2)
-        scores[repeat, 0, :, column] = cross_val_score(
-            Forest(random_state=learner_seed, **settings[column]),
+    return BlockedGridSearchCV(
+        Forest(),
+        param_grid(name),
+        constraint=is_random,
+        cv=task["n_folds"],
+        n_partitions=n_partitions,
+        n_seeds=n_seeds,
+        scoring=task["scoring"],
+        refit=False,
+        n_jobs=-1,
+        random_state=0,
+    ).fit(X, y)
+
+
+def run_repeated(name, X, y):
+    """A row for each run, which has its own partition and learner seed."""
+    task, rng = TASKS[name], np.random.RandomState(0)
+    runs = [params for params in ParameterGrid(param_grid(name)) if is_random(params)] * N_REPEATS
+    scores = Parallel(-1)(
+        delayed(cross_val_score)(
+            Forest(random_state=rng.randint(2**31 - 1), **params),
             X,
             y,
-            cv=KFold(task["n_folds"], shuffle=True, random_state=partition_seed),
+            cv=KFold(task["n_folds"], shuffle=True, random_state=rng.randint(2**31 - 1)),
             scoring=task["scoring"],
         )
-    return scores
+        for params in runs
+    )
+    return pd.DataFrame(runs).assign(score=np.mean(scores, axis=1))
+
+
+def replay_races(search):
+    """Race on the recorded scores, with partitions and folds in another order for each seed."""
+    results, best = search.cv_results_, search.best_index_
+    scores = np.column_stack([results[f"split{i}_test_score"] for i in range(search.n_splits_)])
+    splits = np.arange(search.n_splits_).reshape(search.n_partitions_, -1)
+    shares, gaps = [], []
+    for seed in range(N_RACES):
+        rng = np.random.default_rng(seed)
+        shuffled = scores[:, rng.permuted(rng.permutation(splits), axis=1).ravel()]
+        race = search_of(
+            lambda model, split, table=shuffled: table[model.mtry, split],
+            {"mtry": range(len(scores))},  # one level for each setting
+            n_repeats=splits.shape[0],
+            n_folds=splits.shape[1],
+            racing=True,
+        )
+        shares.append(race.n_fits_ / scores.size)
+        gaps.append(search.best_score_ - results["mean_test_score"][race.best_index_])
+    error = results["std_error_test_score"][best]
+    print(
+        f"Racing needs {np.mean(shares):.1%} of the fits (at most {max(shares):.1%}). In {N_RACES} "
+        f"seeds it picks the best {np.sum(np.array(gaps) == 0)} times, and a setting within one "
+        f"standard error ({error:.2g}) of it {np.sum(np.array(gaps) <= error)} times."
+    )
+
+
+def main():
+    folder = argument_parser(__doc__).parse_args().data
+    for name in TASKS:
+        X, y = load_arrays(folder, name)
+        searches = {
+            "4 x 1": run_blocked(name, X, y, 4, None),
+            "2 x 2": run_blocked(name, X, y, 2, 2),
+        }
+        tables = {
+            design: search.anova(["replace:fraction", "replace:partition"])
+            for design, search in searches.items()
+        }
+        print(f"\n{name}, {N_TREES} trees\n{tables['4 x 1']}\n")
+        print_row("residual", "df", "mean square", "best score")
+        for design, table in tables.items():
+            row, best = table["residual"], searches[design].best_score_
+            print_row(f"blocked {design}", row.df, f"{row.mean_sq:.3g}", f"{best:.4f}")
+        runs = run_repeated(name, X, y)
+        model = ols("score ~ C(mtry) + C(node_size) + C(replace):C(fraction)", runs).fit()
+        best = runs.groupby(list(param_grid(name))).score.mean().max()
+        print_row("repeated 4 times", int(model.df_resid), f"{model.mse_resid:.3g}", f"{best:.4f}")
+        replay_races(searches["4 x 1"])
+
+
+if __name__ == "__main__":
+    main()

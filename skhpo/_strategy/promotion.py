@@ -10,9 +10,7 @@ from skhpo._strategy.racing import standings
 from skhpo._strategy.table import Job, ScoreTable
 
 MAX_STEPS = 10
-# The chance of beating the leader that earns a row more splits: on a lower rung, and on the last.
-PROMOTION_DOUBT = 0.25
-FINAL_DOUBT = 0.15
+DOUBT = 0.15  # the chance of beating the best that earns a row more splits
 N_PROBES = 2  # the fewest rows whose second split shows how scores vary
 
 
@@ -41,11 +39,11 @@ class Referee:
             doubtful = ranked[:N_PROBES]
         else:
             ahead, behind = ranked[:n_places], ranked[n_places:]
-            chances = race.chances(race.means[ahead[0]])
-            doubtful = [row for row in behind if chances[row] > PROMOTION_DOUBT]
-            chances = race.chances(race.means[behind[0]])
+            chances = race.chances_against(ahead[0])
+            doubtful = [row for row in behind if chances[row] > DOUBT]
             if doubtful:
-                doubtful += [row for row in ahead if chances[row] < 1 - PROMOTION_DOUBT]
+                chances = race.chances_against(doubtful[0])
+                doubtful += [row for row in ahead if chances[row] < 1 - DOUBT]
         return [job for row in doubtful for job in self._next_jobs(table, row)]
 
     def final_jobs(self, table: ScoreTable, rows: list[int]) -> list[Job]:
@@ -64,7 +62,7 @@ class Referee:
         bar = race.means[complete].max()
         chances = race.chances(bar)
         for row in ranked:
-            if race.means[row] > bar or chances[row] > FINAL_DOUBT:
+            if race.means[row] > bar or chances[row] > DOUBT:
                 jobs += self._next_jobs(table, row)
         return jobs
 

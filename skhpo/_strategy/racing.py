@@ -38,6 +38,11 @@ class Standings(NamedTuple):
         t = gaps / np.where(sure, 1.0, self.errors)
         return np.nan_to_num(np.where(sure, gaps > tie, stdtr(max(self.degrees_of_freedom, 1), t)))
 
+    def chances_against(self, row: int) -> Floats:
+        """The probability that each row beats `row`, whose own mean may be in doubt too."""
+        errors = np.hypot(self.errors, self.errors[row])
+        return self._replace(errors=errors).chances(self.means[row])
+
 
 def standings(scores: Floats, scales: Floats | None = None) -> Standings:
     """Estimate each row's mean from `scores` of shape (n_rows, n_splits), NaN where not run.

@@ -1,0 +1,115 @@
+"""Standard errors, intervals, the best set and racing; their error rates in simulations."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from simulated import CELLS, LEVELS, correlated_noise, noisy, search_of
+
+from skhpo._inference.anova import analyse_variance
+from skhpo._inference.comparisons import best_set, paired_difference
+
+GRID = {"mtry": [0, 1, 2], "node": [0, 1]}
+each_design = pytest.mark.parametrize(
+    "design",
+    [(4, 1, 0.6, 1, 0, 0), (4, 2, 0.6, 1, 0.1, 0.3), (4, 4, 0.6, 1, 0.1, 0.3)],
+    ids=["4 x 1", "4 x 2, partition dominates", "4 x 4, partition dominates"],
+)
+
+
+def test_errors_and_intervals_are_those_of_scipy_on_the_partitions_means():
+    search = search_of(grid=GRID, n_repeats=5)
+    splits = np.array([search.cv_results_[f"split{i}_test_score"] for i in range(10)])
+    means = splits.reshape(5, 2, 6).mean(axis=1)
+    np.testing.assert_allclose(search.block_scores()[:, 0], means)
+    np.testing.assert_allclose(search.cv_results_["std_error_test_score"], stats.sem(means))
+    ours = search.compare({"mtry": 2, "node": 0.0}, np.int64(1), confidence=0.9)
+    theirs = stats.ttest_rel(means[:, 4], means[:, 1])
+    assert (ours.low, ours.high) == pytest.approx(theirs.confidence_interval(0.9))
+    assert (ours.p_value, ours.df) == pytest.approx((theirs.pvalue, theirs.df))
+
+
+def test_effects_are_the_levels_means_less_their_average():
+    search = search_of(grid=GRID)
+    by_level = search.block_scores().reshape(4, 3, 2).mean(axis=2)
+    by_level -= by_level.mean(axis=1, keepdims=True)
+    effect = search.effects()["mtry"]
+    assert effect.levels == [0, 1, 2]
+    np.testing.assert_allclose(effect.estimate, by_level.mean(axis=0))
+    interval = stats.ttest_1samp(by_level, 0).confidence_interval()
+    np.testing.assert_allclose([effect.low, effect.high], interval)
+
+
+def test_a_level_gets_no_credit_for_the_company_that_a_constraint_leaves_it_in():
+    search = search_of(
+        lambda model, split: model.mtry, GRID, constraint=lambda p: p["mtry"] or not p["node"]
+    )
+    np.testing.assert_allclose(search.effects()["node"].estimate, 0, atol=1e-12)
+
+
+def test_the_best_set_drops_only_what_is_clearly_worse():
+    search = search_of(lambda model, split: 9 * model.mtry + noisy(model, split), GRID)
+    assert sorted(search.best_set()) == [4, 5]
+    assert search.best_set()[0] == search.best_index_
+
+
+def test_each_metric_has_its_own_figures():
+    def scoring(model, X, y=None):
+        return {"up": 9 * model.mtry + model.score(X), "down": -9 * model.mtry - model.score(X)}
+
+    search = search_of(grid=GRID, scoring=scoring)
+    assert sorted(search.best_set(metric="down")) == [0, 1]
+    assert {"std_error_test_up", "std_error_test_down"} < search.cv_results_.keys()
+    with pytest.raises(ValueError, match="one of the search's metrics"):
+        search.best_set()
+
+
+@pytest.mark.parametrize("n_seeds", [None, 2])
+def test_one_partition_gives_no_figure_and_names_the_option(n_seeds):
+    search = search_of(grid=GRID, n_repeats=1, n_seeds=n_seeds)
+    assert "std_error_test_score" not in search.cv_results_
+    assert np.isnan(search.effects()["mtry"].low).all()
+    for call in (search.best_set, lambda: search.compare(0, 1)):
+        with pytest.raises(ValueError, match="n_partitions=4"):
+            call()
+
+
+@pytest.mark.parametrize("setting", [6, -1, "best", {"mtry": 1}, {"mtry": 7, "node": 0}, {"x": 0}])
+def test_a_setting_must_name_one_row(setting):
+    with pytest.raises(ValueError, match="cv_results_"):
+        search_of(grid=GRID).compare(setting, 0)
+
+
+def test_a_race_saves_fits_and_then_explains_why_it_has_no_analysis():
+    full, raced = (search_of(n_folds=5, racing=racing) for racing in (False, True))
+    assert raced.best_params_ == full.best_params_
+    assert raced.best_score_ == full.best_score_
+    assert raced.n_fits_ < full.n_fits_ / 3
+    for call in (raced.anova, raced.best_set, raced.effects):
+        with pytest.raises(ValueError, match=r"needs the complete design.*racing=False"):
+            call()
+    with pytest.raises(ValueError, match="is partial"):
+        raced.compare(0, raced.best_index_)
+
+
+@each_design
+def test_a_factor_without_effect_is_rejected_at_the_nominal_rate(design):
+    strong = 2.0 * LEVELS["mtry"] + LEVELS["node"] + 4.0 * LEVELS["replace"]
+    runs = correlated_noise(np.random.default_rng(0), 600, *design) + strong
+    tables = [analyse_variance(scores, LEVELS) for scores in runs]
+    assert 0.03 <= np.mean([table["fraction"].p_value <= 0.05 for table in tables]) <= 0.07
+    assert np.mean([table["mtry"].p_value <= 0.05 for table in tables]) > 0.95
+
+
+@each_design
+def test_the_interval_of_a_fixed_pair_covers(design):
+    runs = correlated_noise(np.random.default_rng(0), 1500, *design)
+    found = [paired_difference(scores, 0, 8, 0.95) for scores in runs]
+    assert 0.93 <= np.mean([each.low <= 0 <= each.high for each in found]) <= 0.97
+
+
+@each_design
+def test_the_set_holds_the_true_best_even_among_ties(design):
+    rng = np.random.default_rng(0)
+    runs = correlated_noise(rng, 100, *design)
+    # Where all tie, each setting is the true best.
+    assert np.mean([len(best_set(scores, 0.95)) for scores in runs]) >= 0.95 * len(CELLS)
