@@ -165,7 +165,8 @@ def main():
             row, best = table["residual"], searches[design].best_score_
             print_row(f"blocked {design}", row.df, f"{row.mean_sq:.3g}", f"{best:.4f}")
         runs = run_repeated(name, X, y)
-        model = ols("score ~ C(mtry) + C(node_size) + C(replace):C(fraction)", runs).fit()
+        runs["sampling"] = runs.groupby(["replace", "fraction"]).ngroup()
+        model = ols("score ~ C(mtry) + C(node_size) + C(sampling)", runs).fit()
         best = runs.groupby(list(param_grid(name))).score.mean().max()
         print_row("repeated 4 times", int(model.df_resid), f"{model.mse_resid:.3g}", f"{best:.4f}")
         replay_races(searches["4 x 1"])

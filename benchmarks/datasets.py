@@ -4,6 +4,9 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 
 def argument_parser(description):
@@ -24,3 +27,12 @@ def load(folder, name, n_rows=None):
     if n_rows is not None:
         frame = frame.sample(n_rows, random_state=0).reset_index(drop=True)
     return frame.iloc[:, :-1], frame.iloc[:, -1]
+
+
+def encoded(model):
+    """A pipeline that scales numbers and one-hot encodes the rest."""
+    encoder = make_column_transformer(
+        (StandardScaler(), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    return Pipeline([("encode", encoder), ("model", model)])

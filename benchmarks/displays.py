@@ -12,12 +12,11 @@ import optuna
 import toy
 from matplotlib import pyplot
 from optuna.visualization import matplotlib as optuna_plots
-from sklearn.base import BaseEstimator
 from timing import best_times, print_row
+from toy import NAMES, Function, ridge
 
 import skhpo
 
-NAMES = list("abcdef")
 SPACE = {name: skhpo.Real(0, 1) for name in NAMES}
 
 
@@ -29,25 +28,6 @@ def branin(x):
 
 def sobol_g(x):
     return -np.prod([(np.abs(4 * x[i] - 2) + k) / (1 + k) for i, k in enumerate([0, 1, 4.5, 9])], 0)
-
-
-def ridge(x):
-    return -np.log1p(20 * (x[0] + 0.5 * x[1] - 0.7) ** 2) + x[2]
-
-
-class Function(BaseEstimator):
-    """Scores a known function of six parameters, with a little noise from fold to fold."""
-
-    def __init__(self, function=ridge, a=0.0, b=0.0, c=0.0, d=0.0, e=0.0, f=0.0, size=1):
-        self.function, self.size = function, size
-        self.a, self.b, self.c, self.d, self.e, self.f = a, b, c, d, e, f
-
-    def fit(self, X, y):
-        return self
-
-    def score(self, X, y):
-        value = self.function([getattr(self, name) for name in NAMES])
-        return value * (1 + np.sin(X[0, 0] + 1e4 * value) / 20) - 1 / self.size
 
 
 def fit(kind, space=SPACE, function=ridge, seed=0, **options):

@@ -8,11 +8,10 @@ from functools import partial
 
 import dask_ml.model_selection
 import numpy as np
-from datasets import argument_parser, load
+from datasets import argument_parser, encoded, load
 from lightgbm import LGBMClassifier
 from scipy.stats import gmean
 from sklearn.base import clone
-from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
@@ -21,7 +20,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import ComplementNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 from timing import best_times, print_row
 
@@ -32,14 +31,6 @@ TOPICS = (
     "numpy.ma numpy.linalg pandas scipy.linalg scipy.optimize scipy.signal scipy.special "
     "scipy.stats sklearn.linear_model sklearn.metrics"
 )
-
-
-def encoded(model):
-    encoder = make_column_transformer(
-        (StandardScaler(), make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-    return Pipeline([("encode", encoder), ("model", model)])
 
 
 def model_grid(**values):

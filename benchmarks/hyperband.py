@@ -1,15 +1,10 @@
-"""Wall time to an equal full-resource score: HyperbandSearchCV beside its peers, on one core.
+"""Wall time to an equal full-resource score: HyperbandSearchCV beside its peers.
 
-Every method gets the same data, five folds, space, rungs and number of seconds. Its curve is the
-best five-fold score at the full resource that it has found so far, averaged over seeds. The targets
-are the best scores that any peer has after a quarter, half and all of the time.
+`traces.py` states the method. Every method gets the same data, five folds, space and rungs.
 """
 
 import itertools
-import warnings
-from contextlib import contextmanager
 from dataclasses import dataclass
-from time import perf_counter
 from typing import Any
 
 import dask.array
@@ -18,9 +13,10 @@ import datasets
 import numpy as np
 import optuna
 import pandas as pd
+import traces
 from distributed import Client
 from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
-from scipy.stats import gmean
+from peer_spaces import for_optuna
 from sklearn.base import clone, is_classifier
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -29,11 +25,10 @@ from sklearn.model_selection import HalvingRandomSearchCV, KFold, StratifiedKFol
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
-from threadpoolctl import threadpool_limits
 
 from skhpo import HyperbandSearchCV, Integer, Real, hyperband_schedule
 
-SHARES_OF_TIME = (0.25, 0.5, 1.0)
+TASKS = "booster", "noisy-booster", "forest", "MLP", "SVC"
 PATIENCE = 20
 
 
@@ -134,40 +129,6 @@ def make_tasks(folder):
     ]
 
 
-class Trace:
-    """One run's clock, and the full-resource scores that it found, each with its time."""
-
-    def __init__(self, seconds):
-        self.seconds = seconds
-        self.start = perf_counter()
-        self.found = []
-
-    @property
-    def now(self):
-        return perf_counter() - self.start
-
-    @property
-    def running(self):
-        return self.now < self.seconds
-
-    @property
-    def has_time_for_another(self):
-        """Whether one more whole search might end in time, at twice the pace of those before."""
-        return self.now * (1 + 0.5 / max(len(self.found), 1)) < self.seconds
-
-    def note(self, score, at=None):
-        self.found.append((self.now if at is None else at, score))
-
-    @contextmanager
-    def paused(self):
-        before = perf_counter()
-        yield
-        self.start += perf_counter() - before
-
-    def best_by(self, moment):
-        return max((score for at, score in self.found if at <= moment), default=-np.inf)
-
-
 def run_skhpo(task, seed, trace):
     last_scored = {}
 
@@ -222,15 +183,6 @@ def run_halving(task, seed, trace):
         trace.note(score)
 
 
-def suggest(trial, space):
-    return {
-        name: (trial.suggest_int if isinstance(d, Integer) else trial.suggest_float)(
-            name, *d.bounds, log=d.log
-        )
-        for name, d in space.items()
-    }
-
-
 def run_optuna(task, seed, trace):
     study = optuna.create_study(
         study_name=f"seed {seed}",  # brackets are assigned by a hash of the name
@@ -239,17 +191,17 @@ def run_optuna(task, seed, trace):
         pruner=optuna.pruners.HyperbandPruner(*task.limits, reduction_factor=3),
     )
 
-    def objective(trial):
-        curve = task.learning_curve(suggest(trial, task.space))
+    while trace.running:
+        trial = study.ask(for_optuna(task.space))
+        curve = task.learning_curve(trial.params)
         for size, score in zip(task.rungs, curve, strict=True):
             trial.report(score, size)
             if size < task.limits[1] and trial.should_prune():
-                raise optuna.TrialPruned
-        trace.note(score)
-        return score
-
-    while trace.running:
-        study.optimize(objective, n_trials=1)
+                study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+                break
+        else:
+            trace.note(score)
+            study.tell(trial, score)
 
 
 def run_optuna_stopping(task, seed, trace):
@@ -257,8 +209,8 @@ def run_optuna_stopping(task, seed, trace):
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
     metric = "binary_logloss" if is_classifier(task.estimator) else "rmse"
     while trace.running:
-        trial = study.ask()
-        model = clone(task.estimator).set_params(**suggest(trial, task.space))
+        trial = study.ask(for_optuna(task.space))
+        model = clone(task.estimator).set_params(**trial.params)
         models = [
             clone(model)
             .set_params(n_estimators=task.limits[1], metric=metric)
@@ -308,7 +260,7 @@ def run_dask(task, seed, trace):
 
 def methods_for(task):
     methods = {
-        "skhpo": run_skhpo,
+        "HyperbandSearchCV": run_skhpo,
         "HalvingRandomSearchCV": run_halving,
         "Optuna, HyperbandPruner": run_optuna,
     }
@@ -319,68 +271,17 @@ def methods_for(task):
     return methods
 
 
-def mean_score(traces, moment):
-    return np.mean([trace.best_by(moment) for trace in traces])
-
-
-def time_to(traces, target):
-    moments = sorted(at for trace in traces for at, _ in trace.found)
-    return next((at for at in moments if mean_score(traces, at) >= target), np.inf)
-
-
-def measure(task, n_seeds, seconds):
-    """Each method's traces. Methods take turns, so that a slow spell of the machine hits all."""
-    methods = methods_for(task)
-    traces = {name: [] for name in methods}
-    for seed in range(n_seeds):
-        for name, run in methods.items():
-            traces[name].append(Trace(seconds))
-            run(task, seed, traces[name][-1])
-    return traces
-
-
-def compare(task, traces, seconds):
-    """The table's lines for one task, and its speed-up."""
-    peers = [name for name in traces if name != "skhpo"]
-    targets = [max(mean_score(traces[p], s * seconds) for p in peers) for s in SHARES_OF_TIME]
-    times = {name: np.array([time_to(traces[name], t) for t in targets]) for name in traces}
-    fastest = np.min([times[name] for name in peers], axis=0)
-    # A target that skhpo misses is charged twice the time allowed.
-    speed_up = gmean(fastest / np.minimum(times["skhpo"], 2 * seconds))
-    lines = [(task.name, "target", *(f"{abs(t):.4f}" for t in targets), "", f"{speed_up:.1f}x")]
-    for name in traces:
-        cells = [f"{t:.1f} s" if np.isfinite(t) else "missed" for t in times[name]]
-        lines.append((task.name, name, *cells, f"{abs(mean_score(traces[name], seconds)):.4f}", ""))
-    return lines, speed_up
-
-
-def print_table(lines):
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    rule = tuple("=" * width for width in widths)
-    for line in (rule, lines[0], rule, *lines[1:], rule):
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
 def main():
     parser = datasets.argument_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=12, help="for each method and seed")
-    parser.add_argument(
-        "--tasks", nargs="+", default=["booster", "noisy-booster", "forest", "MLP", "SVC"]
-    )
-    options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    lines, speed_ups = [("Task", "Method", "Quarter", "Half", "All", "Final score", "Speed-up")], []
-    with threadpool_limits(1):
-        for task in make_tasks(options.data):
-            if task.name in options.tasks:
-                traces = measure(task, options.seeds, options.seconds)
-                more, speed_up = compare(task, traces, options.seconds)
-                lines += more
-                speed_ups.append(speed_up)
-    print_table(lines)
-    print(f"\nGeometric mean of the speed-ups over the best peer: {gmean(speed_ups):.1f}x")
+    options = traces.add_options(parser, TASKS, seeds=10, seconds=12).parse_args()
+    speed_ups = []
+    for task in make_tasks(options.data):
+        if task.name in options.tasks:
+            found = traces.measure(task, methods_for(task), options.seeds, options.seconds)
+            speed_ups.append(
+                traces.compare(task.name, found, ["HyperbandSearchCV"], options.seconds)
+            )
+    traces.summarise(speed_ups)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from functools import partial
 
 import optuna
 from datasets import argument_parser, load
-from optuna.distributions import CategoricalDistribution, FloatDistribution
 from optuna_integration import OptunaSearchCV
+from peer_spaces import for_optuna
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, HalvingRandomSearchCV, cross_validate
@@ -34,14 +34,11 @@ def pairs(estimator, prefix, n_rows):
     """Our search and its peer, by name."""
     weights = [None, "balanced"]
     names = f"{prefix}C", f"{prefix}class_weight"
-    space, in_optuna, grid = (
-        dict(zip(names, values, strict=True))
-        for values in [
-            (skhpo.Real(1e-3, 10, log=True), weights),
-            (FloatDistribution(1e-3, 10, log=True), CategoricalDistribution(weights)),
-            ([1e-3 * 2.5**power for power in range(N_CANDIDATES // 2)], weights),
-        ]
+    space = dict(
+        zip(names, (skhpo.Real(1e-3, 10, log=True), skhpo.Categorical(weights)), strict=True)
     )
+    penalties = [1e-3 * 2.5**power for power in range(N_CANDIDATES // 2)]
+    in_optuna, grid = for_optuna(space), dict(zip(names, (penalties, weights), strict=True))
     options = {"cv": 3, "scoring": "neg_log_loss"}
     seeded = options | {"random_state": 0}
     for kind, sampler in [

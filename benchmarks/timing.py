@@ -14,5 +14,5 @@ def best_times(calls, repeats):
     return seconds, results
 
 
-def print_row(*cells, first=38):
-    print(f"{cells[0]:<{first}}", *(f"{cell:>14}" for cell in cells[1:]), flush=True)
+def print_row(*cells, first=38, width=14):
+    print(f"{cells[0]:<{first}}", *(f"{cell:>{width}}" for cell in cells[1:]), flush=True)

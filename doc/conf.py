@@ -6,13 +6,13 @@ project = "skhpo"
 release = installed_version("skhpo")
 extensions = [
     "sphinx.ext.autodoc",
-    "sphinx.ext.autosummary",
     "numpydoc",
     "sphinx_gallery.gen_gallery",
 ]
 exclude_patterns = ["_build"]
 default_role = "literal"
 autodoc_typehints = "none"
+add_module_names = False
 numpydoc_show_class_members = False
 html_theme_options = {"page_width": "1100px", "description": "Hyperparameter search that fits less"}
 sphinx_gallery_conf = {

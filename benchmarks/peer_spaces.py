@@ -1,0 +1,36 @@
+"""One of our spaces in the spelling of each peer. None of them has conditions."""
+
+import skopt.space
+from optuna import distributions
+
+from skhpo import Categorical, Integer, Real
+
+
+def for_sklearn(space):
+    return _spell(space, Real, Integer, Categorical)
+
+
+def for_optuna(space):
+    return _spell(
+        space,
+        distributions.FloatDistribution,
+        distributions.IntDistribution,
+        distributions.CategoricalDistribution,
+    )
+
+
+def for_skopt(space):
+    def with_prior(kind):
+        return lambda low, high, log: kind(low, high, "log-uniform" if log else "uniform")
+
+    ranges = map(with_prior, (skopt.space.Real, skopt.space.Integer))
+    return _spell(space, *ranges, skopt.space.Categorical)
+
+
+def _spell(space, real, integer, categorical):
+    return {
+        name: categorical(each.choices)
+        if each.choices
+        else (integer if isinstance(each, Integer) else real)(*each.bounds, log=each.log)
+        for name, each in space.items()
+    }
