@@ -8,6 +8,7 @@ quarter, half and all of the time, and each is compared with the peer that reach
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import product
 from time import perf_counter
 
@@ -71,11 +72,16 @@ def run_once(method, task, seed, seconds):
     return trace
 
 
+@cache
+def pool():
+    """One for all tasks, so that only the first runs pay for late imports."""
+    return ProcessPoolExecutor(2)
+
+
 def measure(task, methods, n_seeds, seconds):
     """Each method's traces. Two runs go at a time, and methods take turns, so drift hits all."""
     runs = list(product(range(n_seeds), methods))
-    with ProcessPoolExecutor(2) as pool:
-        futures = [pool.submit(run_once, methods[n], task, seed, seconds) for seed, n in runs]
+    futures = [pool().submit(run_once, methods[n], task, seed, seconds) for seed, n in runs]
     traces = {name: [] for name in methods}
     for (_, name), future in zip(runs, futures, strict=True):
         traces[name].append(future.result())
