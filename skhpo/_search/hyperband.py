@@ -83,7 +83,7 @@ class HyperbandSearchCV(FoldSearchCV):
     n_sweeps : int, default=1
         How often the brackets are run, with new candidates each time.
     sampler : {"tpe", "random"}, default="tpe"
-        "tpe" proposes each later bracket from the results so far.
+        "tpe" proposes each later bracket from the results so far, and runs those narrowest first.
     continuation : {"exact", "always", "never"}, default="exact"
         When a promoted candidate resumes from its checkpoint, if the resource is a parameter.
         "exact" does so wherever that equals a fresh fit. "always" also resumes sampled boosters
@@ -108,8 +108,8 @@ class HyperbandSearchCV(FoldSearchCV):
 
     Notes
     -----
-    `cv_results_` has one row for each candidate and rung, with the further keys `bracket` (from 0
-    in the order of their start, through all sweeps), `rung` (from 0 within the bracket) and
+    `cv_results_` has one row for each candidate and rung, with the further keys `bracket` (its
+    position in `schedule_`), `rung` (from 0 within the bracket) and
     `n_resources`. The winner is always a row with the full resource.
 
     Examples

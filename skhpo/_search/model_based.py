@@ -14,6 +14,7 @@ from skhpo._search.docs import with_shared_docs
 from skhpo._search.plan import Plan, Setting
 from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Space
+from skhpo._split import is_time_ordered
 from skhpo._strategy.gp_search import gp_strategy
 from skhpo._strategy.model_based import SearchOptions, usual_round_size
 from skhpo._strategy.table import Strategy
@@ -78,6 +79,7 @@ class ModelBasedSearchCV(FoldSearchCV):
             fits_per_round=self.fits_per_round,
             patience=self.patience,
             racing=races(self),
+            time_ordered=is_time_ordered(self.cv),
             seed=setting.proposal_seed,
         )
         _warn_of_idle_workers(options, len(splits), setting.n_workers)

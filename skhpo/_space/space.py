@@ -164,6 +164,14 @@ class Space:
         is_new = not any(key in keys for keys in taken)
         return key if is_new and allows(self.constraint, params) else None
 
+    def centre(self, rng: np.random.Generator, taken: Container[Hashable]) -> Floats:
+        """The middle of every range, where users tend to put their best guess, as one row.
+
+        Unordered choices are random. There is no row if the point is taken or not allowed.
+        """
+        point = self.snap(np.where(self.ordered, 0.5, rng.random((1, len(self.columns)))))
+        return point[: int(self.new_key(point[0], taken) is not None)]
+
     def sample_new(
         self, n: int, rng: np.random.Generator, *, taken: Container[Hashable] = ()
     ) -> Floats:

@@ -28,7 +28,7 @@ class Bracket(NamedTuple):
 
 
 class Schedule(list[Bracket]):
-    """Brackets in the order in which they start. It prints as a table."""
+    """Brackets, widest first, sweep after sweep. It prints as a table."""
 
     @property
     def n_candidates(self) -> int:

@@ -12,6 +12,8 @@ from skhpo._strategy.racing import split_scales
 from skhpo._strategy.table import Job, ScoreTable
 
 MAX_STAGES = 10
+# One period says little about another, so a stage takes several that lie far apart.
+MAX_STAGES_IN_TIME = 3
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples, modulo one, are evenly spread
 
 
@@ -27,7 +29,7 @@ class History:
     """All candidates so far, and what is known of them.
 
     A *stage* is a group of splits that are run together. It is one split, unless there are very
-    many; without racing, one stage holds them all.
+    many or they are in time order; without racing, one stage holds them all.
 
     Attributes
     ----------
@@ -44,9 +46,10 @@ class History:
         The keys of all points.
     """
 
-    def __init__(self, space: Space, n_splits: int, *, racing: bool) -> None:
+    def __init__(self, space: Space, n_splits: int, *, racing: bool, time_ordered: bool) -> None:
         self.space = space
-        self.n_stages = min(n_splits, MAX_STAGES) if racing else 1
+        most = MAX_STAGES_IN_TIME if time_ordered else MAX_STAGES
+        self.n_stages = min(n_splits, most) if racing else 1
         self.splits_of = [range(s, n_splits, self.n_stages) for s in range(self.n_stages)]
         self.points = np.empty((0, len(space.columns)))
         self.scores = np.empty((0, self.n_stages))

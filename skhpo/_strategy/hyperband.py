@@ -18,6 +18,16 @@ CANDIDATES_PER_WAVE_PLACE = 12
 MAX_RANDOM_BRACKETS = 6  # in one round; each holds checkpoints
 
 
+def _running_order(schedule: Schedule) -> list[int]:
+    """In each sweep the widest bracket, and then the others from the narrowest.
+
+    Proposals can follow the low rungs astray until the full resource has had its say.
+    """
+    starts = [number for number, bracket in enumerate(schedule) if bracket == schedule[0]]
+    size = len(schedule) // len(starts)
+    return [start + -offset % size for start in starts for offset in range(size)]
+
+
 class HyperbandStrategy:
     """Runs a schedule's brackets, overlapping as far as the sampler allows."""
 
@@ -28,6 +38,7 @@ class HyperbandStrategy:
         self.model_based = model_based
         self.full_resource = schedule[0].n_resources[-1]
         self._rng = np.random.default_rng(seed)
+        self._order = _running_order(schedule) if model_based else range(len(schedule))
         self._heats: list[Heat] = []
         self._finalists: set[int] = set()
         self._ran_out = False
@@ -85,7 +96,7 @@ class HyperbandStrategy:
 
     def _open_heat(self, table: ScoreTable) -> None:
         """Open the next bracket with those of its candidates that need no results."""
-        number = len(self._heats)
+        number = self._order[len(self._heats)]
         heat = Heat(number, self.schedule[number], self.roster, self.referee)
         self._heats.append(heat)
         if not number:
@@ -131,7 +142,7 @@ class HyperbandStrategy:
                 return []
         row = leader.rows[-1]
         if self.roster.entries[row].resource < self.full_resource:
-            heat = self._heats[leader.bracket]
+            heat = self._heats[self._order.index(leader.bracket)]
             row = heat.enter(table, leader, heat.last_rung)
         self._finalists = {row}
         return table.missing_jobs(row)

@@ -39,6 +39,7 @@ class SearchOptions:
     fits_per_round: int | Auto
     patience: int | None
     racing: bool
+    time_ordered: bool
     seed: int
 
 
@@ -93,7 +94,12 @@ class ModelBasedStrategy:
 
     def next_round(self, table: ScoreTable, *, closing: bool) -> list[Job]:
         if not len(table):
-            self._history = History(self.space, table.n_splits, racing=self.options.racing)
+            self._history = History(
+                self.space,
+                table.n_splits,
+                racing=self.options.racing,
+                time_ordered=self.options.time_ordered,
+            )
             self._stream = self._design()
         self._history.read(table)
         if closing:
@@ -117,12 +123,11 @@ class ModelBasedStrategy:
         return float(0.95 * table.done.any(axis=1).sum() / self.options.n_iter)
 
     def _design(self) -> Iterator[Floats]:
-        """Points that need no model. Users tend to put their best guess in mid-range."""
+        """Points that need no model."""
         space, taken = self.space, self._history.taken
         rng = np.random.default_rng([self.options.seed, 0])
         if self.options.n_initial == "auto":
-            centre = space.snap(np.where(space.ordered, 0.5, rng.random((1, len(space.columns)))))
-            yield from (point for point in centre if space.new_key(point, taken) is not None)
+            yield from space.centre(rng, taken)
         yield from space.stream(rng, taken)
 
     def _room(self) -> int:

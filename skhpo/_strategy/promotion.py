@@ -10,7 +10,9 @@ from skhpo._strategy.racing import standings
 from skhpo._strategy.table import Job, ScoreTable
 
 MAX_STEPS = 10
-DOUBT = 0.15  # the chance of beating the best that earns a row more splits
+# The chance of beating the best that earns a row more splits: on a lower rung, and on the last.
+DOUBT = 0.15
+FINAL_DOUBT = 0.25
 N_PROBES = 2  # the fewest rows whose second split shows how scores vary
 
 
@@ -62,7 +64,7 @@ class Referee:
         bar = race.means[complete].max()
         chances = race.chances(bar)
         for row in ranked:
-            if race.means[row] > bar or chances[row] > DOUBT:
+            if race.means[row] > bar or chances[row] > FINAL_DOUBT:
                 jobs += self._next_jobs(table, row)
         return jobs
 

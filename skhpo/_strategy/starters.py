@@ -1,6 +1,6 @@
 """Where a later bracket's candidates come from, when the sampler is TPE."""
 
-from collections.abc import Container, Hashable
+from collections.abc import Collection, Container, Hashable
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from skhpo._strategy.candidates import Roster
 from skhpo._strategy.estimates import estimate_means
 from skhpo._strategy.table import ScoreTable
 
-GAMMA = 0.1
+GAMMA = 0.03  # most candidates were seen only on low rungs, so few of all count as good
 DRAWS_PER_OUTSIDER = 3
 
 
@@ -23,13 +23,18 @@ def favourites(
 
 
 def outsiders(
-    roster: Roster, resource: int, n: int, rng: np.random.Generator, taken: Container[Hashable]
+    roster: Roster, resource: int, n: int, rng: np.random.Generator, taken: Collection[Hashable]
 ) -> Floats:
-    """Up to `n` random points, away from those that have had `resource`.
+    """Up to `n` points that owe nothing to results: the centre once, and then random ones.
 
-    Lower rungs chose those, and TPE follows them. Slow starters are somewhere else.
+    Those keep away from the points that have had `resource`. Lower rungs chose these, and TPE
+    follows them. Slow starters are somewhere else.
     """
-    draws = roster.space.sample_new(DRAWS_PER_OUTSIDER * n, rng, taken=taken)
+    space = roster.space
+    is_first = not any(entry.candidate.bracket for entry in roster.entries)
+    centre = space.centre(rng, taken)[: int(is_first)]
+    taken = {*taken, *map(space.key, centre)}
+    draws = np.vstack([centre, space.sample_new(DRAWS_PER_OUTSIDER * n, rng, taken=taken)])
     avoided = [entry.candidate.point for entry in roster.entries if entry.resource >= resource]
     gaps = np.full(len(draws), np.inf)
     chosen: list[int] = []
@@ -37,7 +42,7 @@ def outsiders(
         for point in avoided:
             gaps = np.minimum(gaps, np.nansum(np.abs(draws - point), axis=1))
         gaps[chosen] = -1
-        chosen.append(int(gaps.argmax()))
+        chosen.append(int(gaps.argmax()) if len(chosen) >= len(centre) else 0)
         avoided = [draws[chosen[-1]]]
     return draws[chosen]
 

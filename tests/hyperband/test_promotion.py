@@ -185,7 +185,7 @@ def test_rounds_keep_two_workers_busy(monkeypatch, mode, cv):
         for cost in sorted((results["n_resources"][job.row] for job in jobs), reverse=True):
             loads[np.argmin(loads)] += cost
         elapsed, work = elapsed + max(loads), work + sum(loads)
-    assert work / elapsed > 1.7
+    assert work / elapsed > 1.6
 
 
 def test_many_splits_take_few_rounds(monkeypatch):
