@@ -273,7 +273,7 @@ def methods_for(task):
 
 def main():
     parser = datasets.argument_parser(__doc__)
-    options = traces.add_options(parser, TASKS, seeds=10, seconds=12).parse_args()
+    options = traces.add_options(parser, TASKS, seeds=6, seconds=12).parse_args()
     speed_ups = []
     for task in make_tasks(options.data):
         if task.name in options.tasks:

@@ -2,7 +2,8 @@
 
 Every method gets the same number of seconds. Its curve is the best cross-validated score that it
 has found so far, averaged over seeds. The targets are the best scores that any peer has after a
-quarter, half and all of the time, and each is compared with the peer that reached it first.
+quarter, half and all of the time, and each is compared with the peer that reached it first. That
+is the speed-up over "all peers"; the one over a single peer takes the targets from its curve alone.
 """
 
 import warnings
@@ -19,6 +20,7 @@ from threadpoolctl import threadpool_limits
 from timing import print_row
 
 SHARES_OF_TIME = (0.25, 0.5, 1.0)
+ALL_PEERS = "all peers"
 
 
 class Trace:
@@ -97,14 +99,28 @@ def time_to(traces, target):
     return next((at for at in moments if mean_score(traces, at) >= target), np.inf)
 
 
-def compare(title, traces, ours, seconds):
-    """Print one task's table, and return the speed-up of each of `ours` over the best peer."""
-    peers = [name for name in traces if name not in ours]
+def speed_up(traces, name, peers, seconds):
+    """The targets that these peers set, and how much sooner `name` reaches them."""
     targets = [max(mean_score(traces[p], s * seconds) for p in peers) for s in SHARES_OF_TIME]
-    times = {name: np.array([time_to(traces[name], t) for t in targets]) for name in traces}
-    fastest = np.min([times[name] for name in peers], axis=0)
-    # A target that we miss is charged twice the time allowed.
-    speed_ups = {name: gmean(fastest / np.minimum(times[name], 2 * seconds)) for name in ours}
+    ratios = [
+        # A target that we miss is charged twice the time allowed.
+        min(time_to(traces[p], target) for p in peers)
+        / min(time_to(traces[name], target), 2 * seconds)
+        for target in targets
+        if np.isfinite(target)
+    ]
+    return targets, gmean(ratios) if ratios else np.nan
+
+
+def compare(title, traces, ours, seconds):
+    """Print one task's table, and return the speed-ups of `ours` over all peers and over each."""
+    peers = [name for name in traces if name not in ours]
+    fields = {ALL_PEERS: peers} | {peer: [peer] for peer in peers}
+    speed_ups = {}
+    for name, (label, field) in product(ours, fields.items()):
+        speed_ups[name, label] = speed_up(traces, name, field, seconds)[1]
+    targets, _ = speed_up(traces, next(iter(ours)), peers, seconds)
+    times = {name: [time_to(traces[name], target) for target in targets] for name in traces}
     print()
     print_row(title, *(f"to {t:.5g}" for t in targets), "final", "test", "speed-up", first=26)
     for name, runs in traces.items():
@@ -114,7 +130,7 @@ def compare(title, traces, ours, seconds):
             *(f"{t:.1f} s" if np.isfinite(t) else "missed" for t in times[name]),
             f"{mean_score(runs, seconds):.5g}",
             "" if np.isnan(test_score) else f"{test_score:.5g}",
-            f"{speed_ups[name]:.2f}x" if name in ours else "",
+            f"{speed_ups[name, ALL_PEERS]:.2f}x" if name in ours else "",
             first=26,
         )
     return speed_ups
@@ -122,6 +138,8 @@ def compare(title, traces, ours, seconds):
 
 def summarise(speed_ups):
     print()
-    for name in speed_ups[0]:
-        mean = gmean([each[name] for each in speed_ups])
-        print(f"{name}: {mean:.2f}x over the best peer of each task, as a geometric mean")
+    print_row("speed-up", "mean", "by task", first=56, width=7)
+    for pair in dict.fromkeys(pair for each in speed_ups for pair in each):
+        ratios = [each.get(pair, np.nan) for each in speed_ups]
+        cells = [f"{ratio:.2f}" for ratio in (gmean(ratios, nan_policy="omit"), *ratios)]
+        print_row(" over ".join(pair), *cells, first=56, width=7)

@@ -16,7 +16,7 @@ search = BlockedGridSearchCV(KNeighborsRegressor(), grid, n_partitions=8, random
 search.fit(*load_diabetes(return_X_y=True))
 
 # %%
-# Each line is a setting. They rise and fall together, and comparing within a partition removes that.
+# Each line is a setting. They rise and fall together, which paired comparisons remove.
 BlockScoresDisplay.from_search(search)
 
 # %%

@@ -7,10 +7,8 @@ from scipy.special import ndtri
 
 from skhpo._arrays import Floats, Mask
 from skhpo._inference.trials import Trials, split_scores
-from skhpo._search.base import races
 from skhpo._space import Space
 from skhpo._space.parsing import allows
-from skhpo._split import is_time_ordered
 from skhpo._strategy.acquisition import make_acquisition
 from skhpo._strategy.belief import Belief
 from skhpo._strategy.history import History
@@ -27,9 +25,7 @@ SEED = 0
 def rebuild_history(trials: Trials) -> History:
     search, n_splits = trials.search, trials.search.n_splits_
     space, table = Space(search.param_distributions), ScoreTable(n_splits)
-    history = History(
-        space, n_splits, racing=races(search), time_ordered=is_time_ordered(search.cv)
-    )
+    history = History(space, n_splits, racing="partial" in trials.statuses)
     for params in trials.params:
         history.add(table, space.locate(params)[0], params)
     scores = split_scores(search, trials.metric)

@@ -39,7 +39,7 @@ patience : int, default=None
     Stop after this many candidates without a new leader, counted from the end of the start.
 racing : bool or "auto", default="auto"
     Give further splits only to candidates that may still win. "auto" is on unless `refit` is a
-    callable.
+    callable, or the splits are time-ordered and disagree about the first four candidates.
 """
 
 
@@ -79,7 +79,7 @@ class ModelBasedSearchCV(FoldSearchCV):
             fits_per_round=self.fits_per_round,
             patience=self.patience,
             racing=races(self),
-            time_ordered=is_time_ordered(self.cv),
+            probes_splits=self.racing == "auto" and is_time_ordered(self.cv),
             seed=setting.proposal_seed,
         )
         _warn_of_idle_workers(options, len(splits), setting.n_workers)

@@ -12,8 +12,6 @@ from skhpo._strategy.racing import split_scales
 from skhpo._strategy.table import Job, ScoreTable
 
 MAX_STAGES = 10
-# One period says little about another, so a stage takes several that lie far apart.
-MAX_STAGES_IN_TIME = 3
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples, modulo one, are evenly spread
 
 
@@ -29,7 +27,7 @@ class History:
     """All candidates so far, and what is known of them.
 
     A *stage* is a group of splits that are run together. It is one split, unless there are very
-    many or they are in time order; without racing, one stage holds them all.
+    many; without racing, one stage holds them all.
 
     Attributes
     ----------
@@ -46,17 +44,20 @@ class History:
         The keys of all points.
     """
 
-    def __init__(self, space: Space, n_splits: int, *, racing: bool, time_ordered: bool) -> None:
-        self.space = space
-        most = MAX_STAGES_IN_TIME if time_ordered else MAX_STAGES
-        self.n_stages = min(n_splits, most) if racing else 1
-        self.splits_of = [range(s, n_splits, self.n_stages) for s in range(self.n_stages)]
+    def __init__(self, space: Space, n_splits: int, *, racing: bool) -> None:
+        self.space, self._n_splits = space, n_splits
         self.points = np.empty((0, len(space.columns)))
-        self.scores = np.empty((0, self.n_stages))
-        self.started = np.empty((0, self.n_stages), dtype=bool)
         self.failed = np.empty(0, dtype=bool)
-        self.scales = np.ones(self.n_stages)
         self.taken: set[Hashable] = set()
+        self.set_stages(racing=racing)
+
+    def set_stages(self, *, racing: bool) -> None:
+        """Group the splits. The rows so far must have been asked for all of them."""
+        self.n_stages = min(self._n_splits, MAX_STAGES) if racing else 1
+        self.splits_of = [range(s, self._n_splits, self.n_stages) for s in range(self.n_stages)]
+        self.scores = np.full((len(self), self.n_stages), np.nan)
+        self.started = np.ones((len(self), self.n_stages), dtype=bool)
+        self.scales = np.ones(self.n_stages)
 
     def __len__(self) -> int:
         return len(self.points)

@@ -13,12 +13,14 @@ from skhpo._space.identity import identity
 from skhpo._space.parsing import allows
 from skhpo._strategy.estimates import estimate_means
 from skhpo._strategy.history import History, Look
-from skhpo._strategy.racing import ROUNDING, standings
+from skhpo._strategy.racing import ROUNDING, agreement, standings
 from skhpo._strategy.table import Job, ScoreTable
 
 Auto = Literal["auto"]
 
 N_INITIAL = 10
+N_PROBES = 4
+MIN_AGREEMENT = 0.5
 FIRST_ROUND = 4
 GROWTH = 6  # a round is as large as this fraction of the fits before it
 WIDE_ROUND = 16
@@ -39,7 +41,7 @@ class SearchOptions:
     fits_per_round: int | Auto
     patience: int | None
     racing: bool
-    time_ordered: bool
+    probes_splits: bool  # race only if the splits rank the first few candidates alike
     seed: int
 
 
@@ -85,6 +87,8 @@ class ModelBasedStrategy:
         if n_initial == "auto":
             n_initial = max(N_INITIAL, 2 * len(space.alternatives))
         self._n_initial = max(n_initial, len(self._given))
+        probes = options.racing and options.probes_splits
+        self._n_probes = min(N_PROBES, self._n_initial) if probes else 0
         self._backlog: list[Job] = []
         self._ran_out = False
         self._leader: int | None = None
@@ -94,18 +98,17 @@ class ModelBasedStrategy:
 
     def next_round(self, table: ScoreTable, *, closing: bool) -> list[Job]:
         if not len(table):
-            self._history = History(
-                self.space,
-                table.n_splits,
-                racing=self.options.racing,
-                time_ordered=self.options.time_ordered,
-            )
+            self._history = History(self.space, table.n_splits, racing=self.options.racing)
             self._stream = self._design()
+        self._backlog = [job for job in self._backlog if not table.failed[job.row]]
+        if self._n_probes and len(table) == self._n_probes and not (self._backlog or closing):
+            self._n_probes = 0
+            if agreement(table.scores[table.complete]) < MIN_AGREEMENT:
+                self._history.set_stages(racing=False)
         self._history.read(table)
         if closing:
             return self._close(table)
         self._note_leader()
-        self._backlog = [job for job in self._backlog if not table.failed[job.row]]
         size = round_size(self.options.fits_per_round, table.n_evaluations, table.n_splits)
         automatic = self.options.fits_per_round == "auto"
         # The start needs no results, so it can be one round, unless `patience` has to watch it.
@@ -148,16 +151,19 @@ class ModelBasedStrategy:
     def _start(self, table: ScoreTable, size: int) -> None:
         """Queue the user's candidates on all stages, then quasi-random ones on the same one."""
         history = self._history
-        while len(history) < self._n_initial and self._room() and len(self._backlog) < size:
+        n_due = self._n_probes or self._n_initial
+        while len(history) < n_due and self._room() and len(self._backlog) < size:
             if len(history) < len(self._given):
                 self._queue_rest(history.add(table, *self._given[len(history)]))
             else:
                 self._queue_random(table)
+                if self._n_probes:
+                    self._queue_rest(len(history) - 1)
 
     def _explore(self, table: ScoreTable, size: int) -> None:
         """Fill the round with the policy's choices."""
         history = self._history
-        if len(history) < self._n_initial or not self._room():
+        if self._n_probes or len(history) < self._n_initial or not self._room():
             return
         has_scores = np.isfinite(history.scores).any()
         if has_scores and not (history.started.all(axis=1) & ~history.failed).any():

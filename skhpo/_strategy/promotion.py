@@ -63,7 +63,9 @@ class Referee:
             return jobs + table.missing_jobs(ranked[0])
         bar = race.means[complete].max()
         chances = race.chances(bar)
-        for row in ranked:
+        paused = [row for row in ranked if not table.complete[row]]
+        # Until a second row has seen several splits, every chance is one half: try the best row.
+        for row in paused if race.degrees_of_freedom else paused[:1]:
             if race.means[row] > bar or chances[row] > FINAL_DOUBT:
                 jobs += self._next_jobs(table, row)
         return jobs

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
+from scipy.stats import rankdata
 
 from skhpo._arrays import Floats
 from skhpo._strategy.estimates import estimate_means, split_offsets
@@ -101,3 +102,13 @@ def split_scales(scores: Floats) -> Floats:
         scales = SCALE_PRIOR_ROWS * scales + (len(best) - 1) * spreads / spreads.mean()
     scales = np.maximum(scales / scales.mean(), MIN_SCALE)
     return np.asarray(scales / scales.mean())
+
+
+def agreement(scores: Floats) -> float:
+    """The mean rank correlation between two splits, over complete rows; 0 if nothing shows it."""
+    if min(scores.shape) < 2:
+        return 0.0
+    ranks = rankdata(scores, axis=0) - (len(scores) + 1) / 2
+    products = ranks.T @ ranks
+    own = products.trace() * (scores.shape[1] - 1)
+    return float((products.sum() - products.trace()) / own) if own else 0.0

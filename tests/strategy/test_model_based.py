@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from fakes import Bowl, numbered_rows
 from joblib import parallel_config
+from scipy import stats
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import LeaveOneOut, ShuffleSplit
+from sklearn.model_selection import LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 
 from skhpo import GPBayesSearchCV, Integer, Real, TPESearchCV
 from skhpo._search.progress import Progress
 from skhpo._strategy import belief
-from skhpo._strategy.racing import standings
+from skhpo._strategy.racing import agreement, standings
 
 X, y = numbered_rows()
 SPACE = {"a": Real(0, 9), "b": Real(-3, 3)}
@@ -189,3 +190,25 @@ def test_the_errors_of_a_race_have_about_the_right_size():
         errors.append((race.means[-1] - truth) / race.errors[-1])
     # They take the offsets of the splits as known, which makes them a little too small.
     assert 0.9 < np.std(errors) < 1.25
+
+
+@each_kind
+@pytest.mark.parametrize("fits_per_round", ["auto", 3])
+def test_periods_are_raced_only_if_they_agree(kind, fits_per_round):
+    def by_turns(model, X, y):
+        return model.a * (-1) ** int(X[0, 0] // 10)
+
+    def statuses(**options):
+        search = fit(kind, cv=TimeSeriesSplit(), fits_per_round=fits_per_round, **options)
+        assert len(search.cv_results_["status"]) == 30
+        return set(search.cv_results_["status"])
+
+    assert statuses() == {"complete", "partial"}
+    assert statuses(scoring=by_turns) == {"complete"}
+    assert statuses(scoring=by_turns, racing=True) == {"complete", "partial"}
+
+
+def test_agreement_is_spearmans_mean_correlation():
+    scores = np.random.default_rng(0).normal(size=(6, 4)) + np.arange(6)[:, None]
+    pairs = stats.spearmanr(scores).statistic[np.triu_indices(4, 1)]
+    assert agreement(scores) == pytest.approx(pairs.mean())
