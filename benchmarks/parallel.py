@@ -37,7 +37,9 @@ def nothing_to_share(folder):
         for n_jobs in (1, 2):
             kinds = skhpo.BlockedGridSearchCV, GridSearchCV
             searches = [kind(estimator, grid, cv=3, n_jobs=n_jobs) for kind in kinds]
-            ours, theirs = time_searches(searches, data, repeats=2)
+            # With workers, scikit-learn 1.9 takes minutes for so many candidates.
+            repeats = 1 if grid is free and n_jobs > 1 else 2
+            ours, theirs = time_searches(searches, data, repeats)
             row = f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"
             print_row(f"{name}, n_jobs={n_jobs}", *row)
 

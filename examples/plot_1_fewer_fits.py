@@ -11,7 +11,7 @@ from sklearn.svm import SVR
 
 from skhpo import ConvergenceDisplay, GPBayesSearchCV, Real, TPESearchCV, TrialsDisplay
 
-X, y = make_friedman1(n_samples=200, n_features=5, noise=0.5, random_state=0)
+X, y = make_friedman1(n_samples=200, n_features=5, noise=1.5, random_state=0)
 space = {
     "C": Real(1e-2, 1e3, log=True),
     "gamma": Real(1e-3, 1e2, log=True),

@@ -95,7 +95,10 @@ def _score(result: "NestedResult") -> Iterator[str]:
     elif len(result.splits) == 1:
         yield f"Score: {result.mean_score:.4g}. One split gives no interval."
     else:
-        interval = describe_interval(result.interval, result.confidence)
+        low, high = result.interval
+        if result.metric.startswith("neg_") and result.outer_scores.max() <= 0:
+            high = min(high, 0)  # no loss is negative
+        interval = describe_interval((low, high), result.confidence)
         yield f"Score: {result.mean_score:.4g}, {interval}."
 
 
@@ -145,11 +148,10 @@ def _comparison(result: "NestedResult", context: Context) -> Iterator[str]:
         subject, is_higher = context.loss, not is_ahead
     low, high = test.interval
     interval = describe_interval((low, high) if is_ahead else (-high, -low), test.confidence)
-    caveat = (
-        f" With {_count(int(test.df), 'degree')} of freedom the test has little power."
-        if test.df <= FEW_DEGREES_OF_FREEDOM and test.pvalue >= 1 - test.confidence
-        else ""
-    )
+    caveat = ""
+    if test.df <= FEW_DEGREES_OF_FREEDOM:
+        weakness = "has little power" if test.pvalue >= 1 - test.confidence else "is fragile"
+        caveat = f" With {_count(int(test.df), 'degree')} of freedom the test {weakness}."
     yield (
         f"{opening} {verdict} (p = {test.pvalue:.2g}; {method}). The tuned model's {subject} is "
         f"{'higher' if is_higher else 'lower'} by {abs(test.mean_difference):.4g}, {interval}."

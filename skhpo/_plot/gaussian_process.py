@@ -8,7 +8,7 @@ from skhpo._inference.trials import Trials, outlier_floor
 from skhpo._plot.base import check_search
 from skhpo._plot.marks import grey_legend, limit_scores, mark_scores, mark_winner
 from skhpo._plot.models import predict, rebuild_history
-from skhpo._plot.slices import Slice, SliceDisplay
+from skhpo._plot.slices import UPPER_PANEL, Slice, SliceDisplay
 from skhpo._plot.text import add_legend, label_axes
 from skhpo._search.model_based import GPBayesSearchCV
 
@@ -119,7 +119,7 @@ class GaussianProcessDisplay(SliceDisplay):
             )
         limit_scores(ax, floor)
         label_axes(ax, y=trials.score_name)
-        add_legend(ax, entries | self.points_)
+        add_legend(ax, entries | self.points_, kept_height=UPPER_PANEL)
         grey_legend(ax)
 
     def _draw_prediction(self, ax: Any) -> dict[str, Any]:

@@ -84,7 +84,7 @@ class NestedScoresDisplay(Display):
             entries["outer mean"] = ax.axhline(result.mean_score, color="C0")
         if np.isfinite(result.interval).all():
             band = ax.axhspan(*result.interval, color="C0", alpha=0.12, linewidth=0)
-            entries[f"its {100 * result.confidence:g}% interval"] = band
+            entries[f"{100 * result.confidence:g}% interval of the outer mean"] = band
         ax.set_xlim(-0.5, len(splits) - 0.5)
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         label_axes(ax, x="outer split", y=result.metric)

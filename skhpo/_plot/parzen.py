@@ -9,7 +9,7 @@ from skhpo._inference.trials import Trials
 from skhpo._plot.base import check_search
 from skhpo._plot.marks import by_kind, grey_legend, style
 from skhpo._plot.models import densities, rebuild_history
-from skhpo._plot.slices import Slice, SliceDisplay
+from skhpo._plot.slices import UPPER_PANEL, Slice, SliceDisplay
 from skhpo._plot.text import add_legend, label_axes
 from skhpo._search.model_based import TPESearchCV
 from skhpo._strategy.parzen import Parzen
@@ -93,7 +93,7 @@ class ParzenDisplay(SliceDisplay):
         ax.set_ylim(top * (GOOD_LANE + BAD_LANE), 1.05 * top)
         ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
         label_axes(ax, y="density, relative to the prior")
-        add_legend(ax, entries)
+        add_legend(ax, entries, kept_height=UPPER_PANEL)
         grey_legend(ax)
 
 

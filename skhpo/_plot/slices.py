@@ -15,6 +15,7 @@ from skhpo._space.identity import content
 from skhpo._strategy.history import History
 
 N_POINTS = 200
+UPPER_PANEL = 0.77  # its share of the height
 
 
 class Slice:

@@ -88,8 +88,11 @@ def label_ticks(axis: Any, positions: Any, labels: Sequence[str]) -> None:
     axis.set_ticks(positions, labels, **LITERAL, **slant)
 
 
-def add_legend(ax: Any, entries: Mapping[str, Any]) -> None:
-    """Add artists to the legend by their labels. It gets a strip above all that the axes show."""
+def add_legend(ax: Any, entries: Mapping[str, Any], *, kept_height: float = 1.0) -> None:
+    """Add artists to the legend by their labels. It gets a strip above all that the axes show.
+
+    `kept_height` is the share of their height that the axes keep once a second panel is laid out.
+    """
     from matplotlib.font_manager import FontProperties
 
     if old := ax.get_legend():
@@ -106,7 +109,7 @@ def add_legend(ax: Any, entries: Mapping[str, Any]) -> None:
     legend = ax.legend(entries.values(), [""] * len(entries), ncols=len(columns), **LEGEND)
     for text, label in zip(legend.get_texts(), entries, strict=True):
         text.set(text=label, **LITERAL)
-    strip = min((1.5 * n_rows + 0.7) / height, 0.5)
+    strip = min((1.5 * n_rows + 0.7) / (kept_height * height), 0.5)
     bottom, _ = ax.get_ylim()
     to_data = (ax.transScale + ax.transLimits).inverted()
     ax.set_ylim(bottom, to_data.transform((0.5, 1 / (1 - strip)))[1])

@@ -33,6 +33,8 @@ Length = int | Duration
 
 def read_length(value: Any, name: str, *, positive: bool = False) -> Length:
     """Read the option `name`. A duration of zero is the count 0."""
+    if type(value) is int and value >= positive:
+        return value
     length = _count_or_duration(value)
     if length is None:
         raise ValueError(

@@ -86,8 +86,8 @@ def _doubts_about_row_order(end_time: Any, X: Any, y: Any, groups: Any) -> Itera
     for name, values in _columns_that_may_be_times(X):
         if holds_dates(values):
             yield (
-                f"X has the datetime column {name!r}. Set time={name!r} to use it (it stays among "
-                "the features; as the index of X it would not)"
+                f"X has the datetime column {name!r}. If the model cannot take it, make it the "
+                f"index, as with X.set_index({name!r}); otherwise set time={name!r}"
             )
         if _is_named_as_time(name) and _repeats_or_goes_back(values):
             yield f"the column {name!r} of X repeats or is not sorted. Set time={name!r} to use it"

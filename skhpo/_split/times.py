@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Real
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -48,7 +48,13 @@ class Times:
 
 def library_of(container: Any) -> str:
     """The top-level package that defines the container, or the class it derives from."""
-    packages = [cls.__module__.partition(".")[0] for cls in type(container).__mro__]
+    kind: Any = type(container)
+    return _library_of(kind)
+
+
+@lru_cache
+def _library_of(kind: Any) -> str:
+    packages = [cls.__module__.partition(".")[0] for cls in kind.__mro__]
     return next((name for name in packages if name in ("pandas", "polars", "pyarrow")), "numpy")
 
 

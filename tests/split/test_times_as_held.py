@@ -218,7 +218,7 @@ def test_unreadable_times_are_refused(times, message):
 @pytest.mark.parametrize(
     ("options", "data", "message"),
     [
-        ({}, {"X": frame(month=MONTHS)}, "datetime column 'month'. Set time='month'"),
+        ({}, {"X": frame(month=MONTHS)}, "datetime column 'month'.*set time='month'"),
         ({}, {"X": frame(month=MONTHS.date)}, "time='month'"),
         ({}, {"X": frame(month=MONTHS.to_period("Q"))}, "time='month'"),
         ({}, {"X": frame(month=MONTHS.astype(str))}, "time='month'"),
