@@ -11,7 +11,12 @@ from optuna_integration import OptunaSearchCV
 from peer_spaces import for_optuna
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, HalvingRandomSearchCV, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    HalvingRandomSearchCV,
+    StratifiedKFold,
+    cross_validate,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
@@ -67,17 +72,18 @@ def pairs(estimator, prefix, n_rows):
 def time_interfaces(name, X, y):
     model = LogisticRegression(max_iter=500)
     pipeline, scaled = make_pipeline(StandardScaler(), model), StandardScaler().fit_transform(X)
+    assess = partial(cross_validate, cv=StratifiedKFold(2), error_score="raise")
     uses = {
         "alone": (model, "", len(y), lambda search: search.fit(scaled, y)),
         "around a pipeline": (pipeline, "logisticregression__", len(y), lambda s: s.fit(X, y)),
         "in a pipeline": (model, "", len(y), lambda s: make_pipeline(pipeline[0], s).fit(X, y)),
-        "in cross_validate": (model, "", len(y) // 2, lambda s: cross_validate(s, scaled, y, cv=2)),
+        "in cross_validate": (model, "", len(y) // 2, lambda s: assess(s, scaled, y)),
     }
     for use, (estimator, prefix, n_rows, call) in uses.items():
         cells = []
         for pair in pairs(estimator, prefix, n_rows):
             calls = {number: partial(call, search) for number, search in enumerate(pair)}
-            ours, theirs = best_times(calls, 1)[0].values()
+            ours, theirs = best_times(calls, 2)[0].values()
             cells.append(f"{ours:.2f} {theirs / ours:4.1f}x")
         print_row(f"{name}, {use}", *cells)
 
