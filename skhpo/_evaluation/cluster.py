@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError
 from itertools import islice
 from typing import Any
 
+from dask import config
 from distributed import KilledWorker, as_completed
 from joblib import parallel_config
 from joblib._utils import eval_expr
@@ -23,6 +24,10 @@ class _Box:
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+
+def _keep(box: _Box) -> _Box:
+    return box
 
 
 def _run_boxed(function: _Box, task: _Box, nodes: _Box, *recurring: _Box) -> Any:
@@ -41,7 +46,7 @@ class ClusterWorkers:
         self._n_ahead = None
         if pre_dispatch != "all":
             self._n_ahead = int(eval_expr(str(pre_dispatch).replace("n_jobs", str(self.count))))
-        self._scattered: dict[int, tuple[Any, Any]] = {}
+        self._sent: dict[int, tuple[Any, Any]] = {}
 
     def run(self, calls: Iterator[Call], receive: Callable[[TaskResult], None]) -> None:
         function = _Box(with_current_settings(run_task))
@@ -62,7 +67,7 @@ class ClusterWorkers:
                     submit(1)
                     receive(result)
         except (KilledWorker, CancelledError) as error:
-            self._scattered.clear()  # the data may have gone with the last worker that held it
+            self._sent.clear()  # a task of data may have been blamed for the deaths too
             raise WorkerLost(str(error)) from error
         finally:
             if running:
@@ -74,8 +79,9 @@ class ClusterWorkers:
         return self._client.submit(_run_boxed, *boxes, pure=False, **self._backend.submit_kwargs)
 
     def _once(self, value: Any) -> Any:
-        if id(value) not in self._scattered:
-            self._backend.effective_n_jobs(-1)  # waits for a worker, if all have just died
-            [future] = self._client.scatter([_Box(value)], broadcast=True, hash=False)
-            self._scattered[id(value)] = value, future
-        return self._scattered[id(value)][1]
+        # As a task, which Dask recomputes if its workers die. Scattered data would be lost, and a
+        # broadcast waits for ever on a worker that dies meanwhile.
+        if id(value) not in self._sent:
+            with config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+                self._sent[id(value)] = value, self._client.submit(_keep, _Box(value), pure=False)
+        return self._sent[id(value)][1]

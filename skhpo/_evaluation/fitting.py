@@ -221,7 +221,7 @@ class FitRun:
             return {}
         arguments = arguments_for(problem.fit_params, problem.n_rows, self.split.train)
         whole = self._whole if step.path else None
-        return route_arguments(whole, arguments, step.path, final=step is self.fit.steps[-1])
+        return route_arguments(whole, arguments, step.path)
 
     @cached_property
     def _y_scored(self) -> list[Any]:

@@ -95,13 +95,15 @@ def with_steps(estimator: Any, fitted: Mapping[Path, Any]) -> Any:
 
 
 def route_arguments(
-    estimator: Any, params: dict[str, Any], path: Path, *, final: bool
+    estimator: Any, params: dict[str, Any], path: Path
 ) -> dict[str, dict[str, Any]]:
     """What `estimator.fit(**params)` would pass to the step at `path`, by the step's method."""
-    method = "fit" if final else "fit_transform"
+    method = "fit"
     by_method = {method: params}
     for name in path:
         by_method = route_pipeline_arguments(estimator, method, by_method.get(method, {}))[name]
+        if name != estimator.steps[-1][0]:
+            method = "fit_transform"
         estimator = estimator.named_steps[name]
     return by_method
 

@@ -45,7 +45,7 @@ def refit(planner: Planner, X: Any, request: Request, seed: int | None) -> Any:
     if waypoints is None or growth is None:
         return plain_fit(whole, X, problem.y, arguments, in_pipeline=False)
     for step in steps[:-1]:
-        routed = route_arguments(whole, arguments, step.path, final=False)
+        routed = route_arguments(whole, arguments, step.path)
         X = fit_transform(step_at(whole, step.path), X, problem.y, routed)
     path = steps[-1].path
     final = step_at(whole, path)
@@ -54,6 +54,6 @@ def refit(planner: Planner, X: Any, request: Request, seed: int | None) -> Any:
         lambda size: Step(path, final, {growth.family.size: size}).build(),
         None,
         (*waypoints, growth.size),
-        (X, problem.y, route_arguments(whole, arguments, path, final=True).get("fit", {})),
+        (X, problem.y, route_arguments(whole, arguments, path).get("fit", {})),
     )
     return with_steps(whole, {path: model})

@@ -16,7 +16,7 @@ from sklearn.metrics import accuracy_score, make_scorer, r2_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
@@ -95,6 +95,8 @@ def test_random_searches_equal_grid_search(seed):
 
 @pytest.mark.parametrize("scoring", ["default", "metric"])
 def test_routed_metadata(scoring):
+    if scoring == "default" and sklearn.__version__.startswith("1.7."):
+        pytest.skip("scikit-learn 1.7 cannot route weights to a pipeline's own score")
     rng = np.random.default_rng(0)
     with sklearn.config_context(enable_metadata_routing=True):
         model = LogisticRegression().set_fit_request(sample_weight="fit_weight")
@@ -110,6 +112,16 @@ def test_routed_metadata(scoring):
             cv=GroupKFold(3),
             scoring=metric if scoring == "metric" else None,
         )
+
+
+def test_routed_metadata_reaches_the_steps_of_nested_pipelines():
+    with sklearn.config_context(enable_metadata_routing=True):
+        scalers = (StandardScaler().set_fit_request(sample_weight=name) for name in "ab")
+        model = LogisticRegression().set_fit_request(sample_weight="c")
+        pipeline = make_pipeline(make_pipeline(next(scalers)), make_pipeline(next(scalers), model))
+        weights = dict(zip("abc", np.random.default_rng(0).uniform(size=(3, 80)), strict=True))
+        grid = {"pipeline-2__logisticregression__C": [0.01, 1.0]}
+        assert_like_grid_search(pipeline, grid, X, y, weights, scoring="neg_log_loss")
 
 
 def test_text():
