@@ -95,7 +95,7 @@ class _Rule:
         test_reach = self.embargoed_reach if embargo else self.reach
         train_reach = test_reach if is_time_ordered(self.splitter) else self.reach
         for early, reach, late in ((train, train_reach, test), (test, test_reach, train)):
-            late_ranks = np.append(np.unique(ranks[late]), self.axis.n_times)
+            late_ranks = np.union1d(ranks[late], [self.axis.n_times])
             next_late = late_ranks[np.searchsorted(late_ranks, ranks[early])]
             too_close = np.flatnonzero(reach[early] >= next_late)
             if len(too_close):

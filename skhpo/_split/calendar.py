@@ -11,6 +11,7 @@ from skhpo._split.lengths import Duration
 
 _DAY = np.timedelta64(1, "D")
 _WEEK = np.timedelta64(7, "D")
+_MONTH = np.timedelta64(1, "M")
 
 
 class Calendar:
@@ -61,7 +62,7 @@ class Calendar:
         if n_months == 0:
             return local
         days, months = local.astype("M8[D]"), local.astype("M8[M]")
-        targets = months + n_months
+        targets = months + n_months * _MONTH
         same_day = np.minimum(targets + (days - months), _last_day(targets))
         at_month_end = days >= np.busday_offset(_last_day(months), 0, roll="backward")
         shifted: NDArray[Any] = np.where(at_month_end, _last_day(targets), same_day) + (
@@ -69,7 +70,7 @@ class Calendar:
         )
         if self._is_monthly():
             # Weekends and holidays move the day on which a month is recorded.
-            last = np.searchsorted(self._local_times, (targets + 1).astype(local.dtype)) - 1
+            last = np.searchsorted(self._local_times, (targets + _MONTH).astype(local.dtype)) - 1
             recorded = self._local_times[np.maximum(last, 0)]
             is_near = (recorded.astype("M8[M]") == targets) & (recorded - shifted < _WEEK)
             shifted = np.where(is_near, np.maximum(shifted, recorded), shifted)
@@ -82,7 +83,7 @@ class Calendar:
 
 
 def _last_day(months: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray((months + 1).astype("M8[D]") - _DAY)
+    return np.asarray((months + _MONTH).astype("M8[D]") - _DAY)
 
 
 def _add_offset(local: NDArray[Any], offset: Any) -> NDArray[Any]:

@@ -52,7 +52,7 @@ def labels_ending_at(axis: TimeAxis, ends: Times, source: str) -> Labels:
     instants = in_working_unit(ends.values)
     if ends.kind != "numbers":
         # An open end is often written as the year 9999, which nanoseconds cannot hold.
-        past_the_axis = axis.times[-1].astype("M8[D]") + 1
+        past_the_axis = axis.times[-1].astype("M8[D]") + np.timedelta64(1, "D")
         instants = np.minimum(instants, past_the_axis)
     backward = instants < axis.times[axis.ranks]
     if backward.any():
