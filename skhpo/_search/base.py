@@ -44,11 +44,6 @@ from skhpo._strategy.table import Job
 COUNT = Interval(Integral, 1, None, closed="left")
 
 
-def races(search: Any) -> bool:
-    # A callable may prefer any candidate, so it must see all of them in full.
-    return not callable(search.refit) if search.racing == "auto" else bool(search.racing)
-
-
 class FoldSearchCV(BaseSearchCV):
     """A search whose unit of work is one fold. A subclass stores its options and makes a plan."""
 
@@ -74,6 +69,10 @@ class FoldSearchCV(BaseSearchCV):
 
     def _conclude(self, loop: Loop) -> None:
         """Set further attributes. `cv_results_` and `best_*` are there; the refit is not."""
+
+    def _races(self) -> bool:
+        # A callable may prefer any candidate, so it must see all of them in full.
+        return not callable(self.refit) if self.racing == "auto" else bool(self.racing)
 
     @fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:

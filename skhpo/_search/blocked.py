@@ -15,7 +15,7 @@ from skhpo._inference.anova_terms import Interactions
 from skhpo._inference.blocks import Blocks, block_scores
 from skhpo._inference.comparisons import Difference, standard_errors
 from skhpo._inference.effects import Effect
-from skhpo._search.base import COUNT, FoldSearchCV, races
+from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.crossed_seeds import check_crossed_seeds
 from skhpo._search.design import draw_design
 from skhpo._search.docs import with_shared_docs
@@ -245,7 +245,7 @@ class BlockedGridSearchCV(FoldSearchCV):
         if self.n_seeds is not None:
             check_crossed_seeds(self.estimator, grid.params, self.n_seeds)
         design = draw_design(self.cv, setting, self.n_partitions, self.n_seeds)
-        racing = races(self)
+        racing = self._races()
         return BlockedPlan(
             GridStrategy(grid.params, racing=racing, order=design.racing_order),
             design.splits,
@@ -260,12 +260,14 @@ class BlockedGridSearchCV(FoldSearchCV):
         assert isinstance(loop.plan, BlockedPlan)
         self._grid = loop.plan.grid
         self.n_partitions_, self.n_seeds_, _ = loop.plan.shape
-        for metric in map(loop.metrics.column, loop.metrics.names):
-            if self.n_partitions_ > 1:
+        if self.n_partitions_ > 1:
+            for metric in map(loop.metrics.column, loop.metrics.names):
                 errors = standard_errors(block_scores(self, metric))
                 self.cv_results_[f"std_error_test_{metric}"] = errors
+        if self.n_seeds_ == 1:
+            return
         by_seed = loop.table.scores[loop.table.complete].reshape(-1, *loop.plan.shape)
-        if self.n_seeds_ > 1 and not np.ptp(by_seed, axis=2).any():
+        if not np.ptp(by_seed, axis=2).any():
             warnings.warn(
                 f"The n_seeds={self.n_seeds_} seeds all gave the same scores: as it is configured, "
                 "the estimator ignores its random_state. The results hold, but n_seeds=None would "

@@ -10,7 +10,7 @@ import numpy as np
 
 from skhpo._arrays import Indices
 from skhpo._evaluation.jobs import Continuation, Request, Split
-from skhpo._search.base import COUNT, FoldSearchCV, races
+from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.failures import AllCandidatesFailed
 from skhpo._search.loop import Loop
@@ -191,7 +191,7 @@ class HyperbandSearchCV(FoldSearchCV):
         strategy = HyperbandStrategy(
             Roster(space, parameter),
             schedule,
-            Referee(len(splits), racing=races(self), time_ordered=times is not None),
+            Referee(len(splits), racing=self._races(), time_ordered=times is not None),
             model_based=self.sampler == "tpe",
             seed=setting.proposal_seed,
         )

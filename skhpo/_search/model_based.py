@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._search.base import COUNT, FoldSearchCV, races
+from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.plan import Plan, Setting
 from skhpo._sklearn import Interval, StrOptions
@@ -78,7 +78,7 @@ class ModelBasedSearchCV(FoldSearchCV):
             initial_params=self.initial_params,
             fits_per_round=self.fits_per_round,
             patience=self.patience,
-            racing=races(self),
+            racing=self._races(),
             probes_splits=self.racing == "auto" and is_time_ordered(self.cv),
             seed=setting.proposal_seed,
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.model_selection import BaseCrossValidator
 
-from skhpo._arrays import Indices
+from skhpo._arrays import Fold
 from skhpo._sklearn import count_rows
 from skhpo._split.axis import TimeAxis
 from skhpo._split.labels import Labels, labels_ending_at
@@ -29,7 +29,7 @@ class PurgedSplitter(BaseCrossValidator):
         self._check_sources()
         self.lengths()
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
         """Generate the positions of the training and test rows of each split.
 
         Parameters
@@ -104,7 +104,7 @@ class PurgedSplitter(BaseCrossValidator):
         period_ends = _dtype_name(starts) != _dtype_name(ends)
         return labels_ending_at(axis, _read(ends, n_rows, period_ends), ends.source)
 
-    def _split(self, labels: Labels) -> Iterator[tuple[Indices, Indices]]:
+    def _split(self, labels: Labels) -> Iterator[Fold]:
         raise NotImplementedError
 
     def _check_sources(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._arrays import Indices
+from skhpo._arrays import Fold, Indices
 from skhpo._checks import check_count
 from skhpo._split.axis import TimeAxis
 from skhpo._split.base import PurgedSplitter
@@ -93,7 +93,7 @@ class PurgedTimeSeriesSplit(PurgedSplitter):
             if size is not None
         }
 
-    def _split(self, labels: Labels) -> Iterator[tuple[Indices, Indices]]:
+    def _split(self, labels: Labels) -> Iterator[Fold]:
         axis, lengths = labels.axis, self.lengths()
         edges = self._test_edges(axis, lengths.get("test_size"))
         window = lengths.get("max_train_size")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._arrays import Indices, Mask
+from skhpo._arrays import Fold, Indices, Mask
 from skhpo._checks import check_count
 from skhpo._split.base import PurgedSplitter
 from skhpo._split.labels import Labels
@@ -77,7 +77,7 @@ class PurgedKFold(PurgedSplitter):
         """Return the number of splits, which does not depend on the arguments."""
         return comb(self.n_splits, self.n_test_blocks)
 
-    def _split(self, labels: Labels) -> Iterator[tuple[Indices, Indices]]:
+    def _split(self, labels: Labels) -> Iterator[Fold]:
         axis, embargo = labels.axis, self.lengths()["embargo"]
         if axis.n_times < self.n_splits:
             raise ValueError(

@@ -44,11 +44,11 @@ class Belief:
         data = Observations(points, rows, stages, values[self.rows[rows], stages])
 
         self._n_values_at_fit: int = int(np.isfinite(values).sum())
-        kernel = earlier.posterior.kernel if earlier else None
-        if kernel and earlier and self._n_values_at_fit < REFIT_GROWTH * earlier._n_values_at_fit:
-            self._n_values_at_fit = earlier._n_values_at_fit
+        if earlier and self._n_values_at_fit < REFIT_GROWTH * earlier._n_values_at_fit:
+            kernel, self._n_values_at_fit = earlier.posterior.kernel, earlier._n_values_at_fit
         else:
-            kernel = fit_kernel(data, space.ordered[self._varying], kernel)
+            start = earlier.posterior.kernel if earlier else None
+            kernel = fit_kernel(data, space.ordered[self._varying], start)
         self.posterior: Posterior = Posterior(kernel, data, history.scales / history.n_stages)
 
         # With one stage nothing is raced, and the incumbent is the best smoothed score.

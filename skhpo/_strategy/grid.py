@@ -44,9 +44,7 @@ def _stages(n_splits: int) -> Iterator[int]:
 class GridStrategy:
     """Evaluates a fixed list of settings. A race takes the splits in the given `order`."""
 
-    def __init__(
-        self, params: list[dict[str, Any]], *, racing: bool, order: Sequence[int] | None = None
-    ) -> None:
+    def __init__(self, params: list[dict[str, Any]], *, racing: bool, order: Sequence[int]) -> None:
         self.params = params
         self.racing = racing
         self.order = order
@@ -73,7 +71,7 @@ class GridStrategy:
         """The rows that are still in, and the splits that they are due to have seen."""
         if not self.racing:
             return np.arange(len(table)), np.arange(table.n_splits)
-        order = np.arange(table.n_splits) if self.order is None else np.asarray(self.order)
+        order = np.asarray(self.order)
         # The race is replayed from its start, so a leader that fails late has dropped nobody.
         rows = np.flatnonzero(~table.failed)
         for n_seen in _stages(table.n_splits):
