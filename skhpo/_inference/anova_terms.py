@@ -1,10 +1,10 @@
 """The terms of an analysis of variance, from the interactions that the user asks for."""
 
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 from itertools import combinations
 from typing import NamedTuple
 
+from skhpo._checks import suggest_name
 from skhpo._inference.factors import Term
 
 PARTITION = "partition"
@@ -60,9 +60,6 @@ def model_terms(
 def _check_name(name: str, known: list[str]) -> None:
     if name in known:
         return
-    if name in (PARTITION, SEED):
-        advice = f"Set n_{name}s to 2 or more."
-    else:
-        close = get_close_matches(str(name), known, n=1)
-        advice = f"Did you mean {close[0]!r}?" if close else f"Choose among {known}."
+    is_block = name in (PARTITION, SEED)
+    advice = f"Set n_{name}s to 2 or more." if is_block else suggest_name(name, known)
     raise ValueError(f"interactions names {name!r}, which does not vary in this design. {advice}")

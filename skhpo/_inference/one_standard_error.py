@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
 import numpy as np
+
+from skhpo._checks import suggest_name
 
 Complexity = Callable[[dict[str, Any]], Any]
 Direction = str | Sequence[Any]
@@ -98,8 +99,7 @@ class OneStandardError:
             raise ValueError(f"one_standard_error got metric={self.metric!r}. Set it to {advice}.")
         for name in () if callable(self.simpler) else self.simpler:
             if name not in names:
-                close = get_close_matches(str(name), list(names), n=1)
-                advice = f"Did you mean {close[0]!r}?" if close else f"It tunes {sorted(names)}."
+                advice = suggest_name(name, names)
                 raise ValueError(
                     f"one_standard_error names {name!r}, which the search does not tune. {advice}"
                 )

@@ -1,7 +1,6 @@
 """A search's rows for one metric, read from its public attributes alone."""
 
 from collections.abc import Hashable, Mapping
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from skhpo._arrays import Floats
+from skhpo._checks import suggest_name
 from skhpo._inference.nested_metric import choose_metric as assessed_metric
 from skhpo._inference.parameters import Parameter
 from skhpo._space import Dimension
@@ -91,11 +91,8 @@ class Trials:
 
     def parameter(self, name: str) -> Parameter:
         if name not in self.dimensions:
-            names = list(self.dimensions)
-            near = [each for each in names if each.endswith(f"__{name}")]
-            near += get_close_matches(str(name), names, 1)
-            hint = f" Did you mean {near[0]!r}?" if near else ""
-            raise ValueError(f"The search has no parameter {name!r}; it has {names}.{hint}")
+            advice = suggest_name(name, self.dimensions)
+            raise ValueError(f"The search has no parameter {name!r}. {advice}")
         return Parameter(name, self.params, self.dimensions[name])
 
 

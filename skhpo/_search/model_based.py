@@ -16,8 +16,7 @@ from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Space
 from skhpo._split import is_time_ordered
 from skhpo._strategy.gp_search import gp_strategy
-from skhpo._strategy.model_based import SearchOptions, usual_round_size
-from skhpo._strategy.table import Strategy
+from skhpo._strategy.model_based import ModelBasedStrategy, SearchOptions
 from skhpo._strategy.tpe_search import tpe_strategy
 
 SHARED = """
@@ -43,8 +42,7 @@ racing : bool or "auto", default="auto"
 """
 
 
-def _warn_of_idle_workers(options: SearchOptions, n_splits: int, n_workers: int) -> None:
-    size = usual_round_size(options, n_splits)
+def _warn_of_idle_workers(size: int, n_workers: int) -> None:
     if n_workers > 2 * size:
         warnings.warn(
             f"Most of the {n_workers} workers will idle, as a round has about {size} fits. Set "
@@ -67,7 +65,7 @@ class ModelBasedSearchCV(FoldSearchCV):
     }
 
     @abstractmethod
-    def _strategy(self, space: Space, options: SearchOptions) -> Strategy: ...
+    def _strategy(self, space: Space, options: SearchOptions) -> ModelBasedStrategy: ...
 
     def _plan(self, setting: Setting) -> Plan:
         space = Space(self.param_distributions, self.constraint)
@@ -82,8 +80,9 @@ class ModelBasedSearchCV(FoldSearchCV):
             probes_splits=self.racing == "auto" and is_time_ordered(self.cv),
             seed=setting.proposal_seed,
         )
-        _warn_of_idle_workers(options, len(splits), setting.n_workers)
-        return Plan(self._strategy(space, options), splits, space.alternatives, self.n_iter)
+        strategy = self._strategy(space, options)
+        _warn_of_idle_workers(strategy.usual_round_size(len(splits)), setting.n_workers)
+        return Plan(strategy, splits, space.alternatives, self.n_iter)
 
 
 @with_shared_docs(shared=SHARED)
@@ -158,7 +157,7 @@ class GPBayesSearchCV(ModelBasedSearchCV):
     ) -> None:
         self._store_options(locals())
 
-    def _strategy(self, space: Space, options: SearchOptions) -> Strategy:
+    def _strategy(self, space: Space, options: SearchOptions) -> ModelBasedStrategy:
         return gp_strategy(
             space, options, acquisition=self.acquisition, xi=self.xi, kappa=self.kappa
         )
@@ -228,5 +227,5 @@ class TPESearchCV(ModelBasedSearchCV):
     ) -> None:
         self._store_options(locals())
 
-    def _strategy(self, space: Space, options: SearchOptions) -> Strategy:
+    def _strategy(self, space: Space, options: SearchOptions) -> ModelBasedStrategy:
         return tpe_strategy(space, options, gamma=self.gamma)

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from inspect import Parameter, signature
 from typing import Any
 
+from skhpo._checks import suggest_name
 from skhpo._space import Dimension
 
 # Boosters have many legitimate names that `get_params` lacks, so only a very near one is a slip.
@@ -71,9 +72,7 @@ def _fault(name: str, prefix: str, owner: Any, known: dict[int, dict[str, Any]])
                 stacklevel=2,
             )
         return None
-    unprefixed = [valid for valid in params if valid.endswith(f"__{leaf}")]
-    nearest = get_close_matches(own_name, unprefixed or params, 1, 0)
-    advice = f"Did you mean {prefix + nearest[0]!r}?" if nearest else "It has no parameters."
+    advice = suggest_name(name, [prefix + valid for valid in params])
     return f"Invalid parameter {name!r} for estimator {type(owner).__name__}. {advice}"
 
 

@@ -22,7 +22,6 @@ N_INITIAL = 10
 N_PROBES = 4
 MIN_AGREEMENT = 0.5
 FIRST_ROUND = 4
-GROWTH = 6  # a round is as large as this fraction of the fits before it
 WIDE_ROUND = 16
 LATE_GROWTH = 20
 MAX_ROUND = 64
@@ -48,29 +47,10 @@ class SearchOptions:
 class Policy(Protocol):
     """The model that decides where the fits of a round go."""
 
+    growth: float  # an automatic round is as large as this share of the fits before it
+
     def plan(self, history: History, n_looks: int, min_new: int) -> list[Look]:
         """Up to `n_looks` looks, at least `min_new` of them at new points if any are found."""
-
-
-def round_size(fits_per_round: int | Auto, n_evaluations: int, n_splits: int) -> int:
-    """The number of fits in the round that follows `n_evaluations` fits.
-
-    A round is planned without its own results. That costs most early on, when each result changes
-    the model much, so rounds grow with the search. Sizes are even, to keep two workers busy.
-    """
-    if fits_per_round != "auto":
-        return fits_per_round
-    size = max(2 * (n_evaluations // (2 * GROWTH)), 2 if n_splits == 1 else FIRST_ROUND)
-    widest = WIDE_ROUND * max(1, n_evaluations // (WIDE_ROUND * LATE_GROWTH))
-    return min(size, widest, MAX_ROUND)
-
-
-def usual_round_size(options: SearchOptions, n_splits: int) -> int:
-    """The number of fits in a round half-way through the search."""
-    splits_each = min(n_splits, USUAL_SPLITS_EACH) if options.racing else n_splits
-    size = round_size(options.fits_per_round, options.n_iter * splits_each // 2, n_splits)
-    # Automatic rounds never divide a candidate that is not raced.
-    return size if options.racing or options.fits_per_round != "auto" else max(size, n_splits)
 
 
 class ModelBasedStrategy:
@@ -109,7 +89,7 @@ class ModelBasedStrategy:
         if closing:
             return self._close(table)
         self._note_leader()
-        size = round_size(self.options.fits_per_round, table.n_evaluations, table.n_splits)
+        size = self._round_size(table.n_evaluations, table.n_splits)
         automatic = self.options.fits_per_round == "auto"
         # The start needs no results, so it can be one round, unless `patience` has to watch it.
         watched = self.options.patience is not None and self._n_initial >= self.options.n_iter
@@ -124,6 +104,27 @@ class ModelBasedStrategy:
     def progress(self, table: ScoreTable) -> float:
         # The last part is kept for the completion of the contenders.
         return float(0.95 * table.done.any(axis=1).sum() / self.options.n_iter)
+
+    def usual_round_size(self, n_splits: int) -> int:
+        """The number of fits in a round half-way through the search."""
+        options = self.options
+        splits_each = min(n_splits, USUAL_SPLITS_EACH) if options.racing else n_splits
+        size = self._round_size(options.n_iter * splits_each // 2, n_splits)
+        # Automatic rounds never divide a candidate that is not raced.
+        return size if options.racing or options.fits_per_round != "auto" else max(size, n_splits)
+
+    def _round_size(self, n_evaluations: int, n_splits: int) -> int:
+        """The number of fits in the round that follows `n_evaluations` fits.
+
+        A round is planned without its own results. That costs most early on, when each result
+        changes the model much, so rounds grow with the search. Sizes are even, for two workers.
+        """
+        if self.options.fits_per_round != "auto":
+            return self.options.fits_per_round
+        least = 2 if n_splits == 1 else FIRST_ROUND
+        size = max(2 * int(self.policy.growth * n_evaluations / 2), least)
+        widest = WIDE_ROUND * max(1, n_evaluations // (WIDE_ROUND * LATE_GROWTH))
+        return min(size, widest, MAX_ROUND)
 
     def _design(self) -> Iterator[Floats]:
         """Points that need no model."""
@@ -188,7 +189,7 @@ class ModelBasedStrategy:
             self._queue_random(table)
 
     def _finish(self, table: ScoreTable, size: int) -> None:
-        """Queue what is missing of the rows that may still beat the leader, likeliest first."""
+        """Queue stages of the rows that may still beat the leader, the likeliest needed first."""
         history = self._history
         rows = np.flatnonzero(history.paused)
         if not len(rows):
@@ -201,10 +202,15 @@ class ModelBasedStrategy:
             shown = estimate_means(table.scores)
             ahead = shown > shown[self._leader] + ROUNDING * abs(shown[self._leader])
             rows = rows[(chances[rows] > FINISH_CHANCE) | ahead[rows]]
-        for row in rows[np.lexsort((-race.means[rows], -chances[rows]))].tolist():
-            if self._backlog and len(self._backlog) + np.sum(~table.done[row]) > size:
+        looks = [
+            (chances[row] ** turn, row, stage)
+            for row in rows[np.argsort(-race.means[rows], kind="stable")].tolist()
+            for turn, stage in enumerate(history.stages_left(row), 1)
+        ]
+        for _, row, stage in sorted(looks, key=lambda look: -look[0]):
+            if self._backlog and len(self._backlog) + len(history.splits_of[stage]) > size:
                 break
-            self._queue_rest(row)
+            self._backlog += history.start(row, stage)
 
     def _close(self, table: ScoreTable) -> list[Job]:
         """Time is up: complete the row that looks best, and others only if none is complete."""

@@ -23,6 +23,8 @@ def tpe_strategy(space: Space, options: SearchOptions, *, gamma: float) -> Model
 class TPEPolicy:
     """Gives a round's fits first to paused contenders, and what is left to new points."""
 
+    growth = 0.2
+
     def __init__(self, space: Space, gamma: float, seed: int) -> None:
         self.space, self.gamma = space, gamma
         self._rng = np.random.default_rng([seed, 1])
