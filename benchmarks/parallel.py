@@ -60,15 +60,25 @@ def two_workers():
 
 
 def sixteen_workers():
-    print_row("sleeping 0.2 s, seconds", "1 worker", "16, rounds of 16", "speed-up", "16, default")
-    sleepy, options = toy.Toy(sleeps=0.2), {"n_iter": 60, "refit": False, "random_state": 0}
-    for kind in (skhpo.GPBayesSearchCV, skhpo.TPESearchCV):
-        settings = [{"fits_per_round": 16}, {"fits_per_round": 16, "n_jobs": 16}, {"n_jobs": 16}]
-        one, many, default = time_searches(kind(sleepy, SPACE, **options, **s) for s in settings)
-        row = f"{one:.2f}", f"{many:.2f}", f"{one / many:.1f}x", f"{default:.2f}"
-        print_row(kind.__name__, *row)
-    [peer] = time_searches([RandomizedSearchCV(sleepy, SPACE, n_jobs=16, **options)])
-    print_row("RandomizedSearchCV", "", "", "", f"{peer:.2f}")
+    print_row("sleeping 0.2 s, rounds of 16, seconds", "1 worker", "16 workers", "speed-up")
+    sleepy, options = toy.Toy(sleeps=0.2), {"n_iter": 60, "refit": False}
+    kinds = skhpo.GPBayesSearchCV, skhpo.TPESearchCV
+    for kind in kinds:
+        one, many = time_searches(
+            kind(sleepy, SPACE, **options, fits_per_round=16, n_jobs=n_jobs, random_state=0)
+            for n_jobs in (1, 16)
+        )
+        print_row(kind.__name__, f"{one:.2f}", f"{many:.2f}", f"{one / many:.1f}x")
+    print_row("default rounds, 16 workers, 8 seeds", "mean", "shortest", "longest")
+    kinds = *kinds, RandomizedSearchCV
+    by_seed = [
+        time_searches(
+            kind(sleepy, SPACE, **options, n_jobs=16, random_state=seed) for kind in kinds
+        )
+        for seed in range(8)
+    ]
+    for kind, seconds in zip(kinds, np.transpose(by_seed), strict=True):
+        print_row(kind.__name__, *(f"{of(seconds):.2f}" for of in (np.mean, min, max)))
 
 
 def main():

@@ -29,7 +29,7 @@ def gp_strategy(
 class GPPolicy:
     """Rates paused rows and new points alike: by acquisition, less for each stage they lack."""
 
-    growth = 0.29  # more than TPE's, as the process foresees what the picks of a round will tell
+    growth = 0.25  # more than TPE's, as the process foresees what the picks of a round will tell
 
     def __init__(self, space: Space, acquisition: Acquisition, seed: int) -> None:
         self.space, self.acquisition = space, acquisition

@@ -167,11 +167,13 @@ class ModelBasedStrategy:
         if self._n_probes or len(history) < self._n_initial or not self._room():
             return
         has_scores = np.isfinite(history.scores).any()
+        automatic = self.options.fits_per_round == "auto"
         if has_scores and not (history.started.all(axis=1) & ~history.failed).any():
-            # Only a complete row shows how the splits differ.
+            # Only a complete row shows how the splits differ. New points need not wait for it.
             self._queue_rest(int(np.nanargmax(estimate_means(history.scores))))
+            size += FIRST_ROUND if automatic else 0
         wanted = (size - len(self._backlog)) * history.n_stages / table.n_splits
-        if self.options.fits_per_round == "auto":
+        if automatic:
             n_looks = max(math.floor(wanted), 0 if self._backlog else 1)
         else:
             n_looks = math.ceil(wanted)

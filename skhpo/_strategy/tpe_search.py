@@ -23,7 +23,7 @@ def tpe_strategy(space: Space, options: SearchOptions, *, gamma: float) -> Model
 class TPEPolicy:
     """Gives a round's fits first to paused contenders, and what is left to new points."""
 
-    growth = 0.2
+    growth = 0.17
 
     def __init__(self, space: Space, gamma: float, seed: int) -> None:
         self.space, self.gamma = space, gamma

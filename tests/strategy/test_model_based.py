@@ -122,6 +122,14 @@ def test_a_round_has_the_fits_that_were_asked_for(kind, rounds):
 
 
 @each_kind
+def test_sixteen_workers_need_no_more_turns_than_a_random_search(kind, rounds):
+    for seed in range(3):
+        fit(kind, n_iter=60, random_state=seed)
+    assert max(map(len, rounds)) == 16
+    assert len(rounds) / 3 < 60 * 5 / 16
+
+
+@each_kind
 def test_very_many_splits_take_few_rounds(kind, rounds):
     search = fit(kind, n_iter=20, cv=LeaveOneOut())
     assert len(rounds) < 40
