@@ -11,7 +11,9 @@ from skhpo._strategy.promotion import Referee, rank
 from skhpo._strategy.starters import favourites, outsiders
 from skhpo._strategy.table import Job, ScoreTable
 
-OUTSIDER_SHARE = 1 / 3  # of a bracket that starts above the lowest rung
+# Of a bracket that starts above the lowest rung; the first such bracket has more.
+OUTSIDER_SHARE = 1 / 6
+FIRST_OUTSIDERS = 3
 # A round is filled to this many times its longest job, and waves grow with the search.
 ROUND_WIDTH = 2
 CANDIDATES_PER_WAVE_PLACE = 12
@@ -105,7 +107,9 @@ class HyperbandStrategy:
         if not number:
             self._admit(table, heat, heat.n_vacancies)
         elif self.model_based and heat.last_rung < self._heats[0].last_rung:
-            self._admit(table, heat, math.ceil(OUTSIDER_SHARE * heat.n_vacancies), hedge=True)
+            least = min(FIRST_OUTSIDERS, heat.n_vacancies - 1) if len(self._heats) == 2 else 0
+            if n := max(round(OUTSIDER_SHARE * heat.n_vacancies), least):
+                self._admit(table, heat, n, hedge=True)
 
     def _room(self, jobs: list[Job], resource: int) -> int:
         """How many candidates at `resource` would fill the round."""

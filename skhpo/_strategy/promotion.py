@@ -10,9 +10,7 @@ from skhpo._strategy.racing import standings
 from skhpo._strategy.table import Job, ScoreTable
 
 MAX_STEPS = 10
-# The chance of beating the best that earns a row more splits: on a lower rung, and on the last.
-DOUBT = 0.15
-FINAL_DOUBT = 0.25
+DOUBT = 0.2  # the chance of beating the best that earns a row more splits
 N_PROBES = 2  # the fewest rows whose second split shows how scores vary
 
 
@@ -66,7 +64,7 @@ class Referee:
         paused = [row for row in ranked if not table.complete[row]]
         # Until a second row has seen several splits, every chance is one half: try the best row.
         for row in paused if race.degrees_of_freedom else paused[:1]:
-            if race.means[row] > bar or chances[row] > FINAL_DOUBT:
+            if race.means[row] > bar or chances[row] > DOUBT:
                 jobs += self._next_jobs(table, row)
         return jobs
 

@@ -10,14 +10,16 @@ from skhpo._strategy.candidates import Roster
 from skhpo._strategy.estimates import estimate_means
 from skhpo._strategy.table import ScoreTable
 
-GAMMA = 0.03  # most candidates were seen only on low rungs, so few of all count as good
-DRAWS_PER_OUTSIDER = 3
+GAMMA = 0.08
+# Lower rungs favour what learns fast, and their many points would drown the few that tell more.
+N_TRUSTED_RUNGS = 2
+DRAWS_PER_OUTSIDER = 2
 
 
 def favourites(
     roster: Roster, table: ScoreTable, n: int, rng: np.random.Generator, taken: Container[Hashable]
 ) -> Floats:
-    """Up to `n` points that TPE proposes, from the scores of all rungs."""
+    """Up to `n` points that TPE proposes, from the scores of the highest rungs so far."""
     points, scores = _projected_scores(roster, table)
     return tpe.propose(roster.space, points, scores, n, rng, taken=taken, gamma=GAMMA)
 
@@ -48,17 +50,19 @@ def outsiders(
 
 
 def _projected_scores(roster: Roster, table: ScoreTable) -> tuple[Floats, Floats]:
-    """All points, and the score that each may be expected to have on the highest rung so far.
+    """The points on trusted rungs, and the score that each may expect on the highest so far.
 
     That is its score on its own last rung, plus the median gain of those that went on from there.
-    It is NaN for a point that failed or has not run yet.
+    Points that failed or have not run yet are added with NaN, which keeps proposals away.
     """
     candidates = list(roster.latest.values())
     position = {key: index for index, key in enumerate(roster.latest)}
     owners = np.array([position[entry.candidate.key] for entry in roster.entries])
     resources = np.array(table.resources)
     projected = np.full(len(candidates), np.nan)
-    for resource in np.unique(resources)[::-1]:
+    for resource in np.unique(resources[table.done.any(axis=1) & ~table.failed])[::-1][
+        :N_TRUSTED_RUNGS
+    ]:
         rows = (resources == resource) & ~table.failed
         here = np.full(len(candidates), np.nan)
         here[owners[rows]] = estimate_means(table.scores[rows])
@@ -66,4 +70,7 @@ def _projected_scores(roster: Roster, table: ScoreTable) -> tuple[Floats, Floats
         gain = np.median(gains) if len(gains) else 0.0
         projected = np.where(np.isnan(projected), here + gain, projected)
     projected[owners[table.failed]] = np.nan
-    return np.array([candidate.point for candidate in candidates]), projected
+    kept = np.isfinite(projected)
+    kept[owners[table.failed]] = True
+    kept |= [not table.done[candidate.rows].any() for candidate in candidates]
+    return np.array([candidate.point for candidate in candidates])[kept], projected[kept]

@@ -55,11 +55,13 @@ def test_racing_spends_more_where_folds_disagree():
         def curve(a, epochs, fold):
             return a + noise * np.sin((1 + fold) * 1000 * a)
 
-        search = by_epochs(curve, sampler="random", cv=5)
-        results = search.cv_results_
-        return results["n_splits_evaluated"][results["n_resources"] < 27].sum()
+        runs = [by_epochs(curve, sampler="random", cv=5, random_state=s) for s in range(6)]
+        results = [search.cv_results_ for search in runs]
+        return np.mean([r["n_splits_evaluated"][r["n_resources"] < 27].sum() for r in results])
 
-    assert n_fits(0.5) > 1.15 * n_fits(0.001)
+    # One split for each of the 61 rows, and two more at each resource to show how scores vary.
+    assert n_fits(0.001) == 61 + 3 * 2
+    assert n_fits(0.5) > 1.1 * n_fits(0.001)
 
 
 @each_mode
@@ -86,6 +88,17 @@ def test_tpe_proposes_later_brackets_near_the_optimum():
         return np.median(found)
 
     assert distance("tpe") < distance("random") / 2
+
+
+def test_proposals_do_not_follow_low_rungs_that_mislead():
+    def curve(a, epochs, fold):
+        """Like a learning rate: the best value falls as training goes on."""
+        return -abs(a - {1: 1.0, 3: 0.9, 9: 0.4, 27: 0.3}[epochs])
+
+    for seed in range(4):
+        results = by_epochs(curve, n_sweeps=2, random_state=seed).cv_results_
+        widest = (results["bracket"] == 4) & (results["rung"] == 0)
+        assert np.median(results["param_a"][widest].data) == pytest.approx(0.3, abs=0.15)
 
 
 @each_mode
