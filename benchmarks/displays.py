@@ -60,7 +60,7 @@ def render(draw):
     pyplot.close("all")
 
 
-def compare(name, ours, theirs=None, repeats=3):
+def compare(name, ours, theirs=None, repeats=7):
     calls = {"ours": ours} | ({"theirs": theirs} if theirs else {})
     seconds, _ = best_times(calls, repeats)
     cells = [f"{1000 * each:.0f} ms" for each in seconds.values()]

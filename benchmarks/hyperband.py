@@ -26,9 +26,10 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from skhpo import HyperbandSearchCV, Integer, Real, hyperband_schedule
+from skhpo import HyperbandSearchCV, Integer, Real, TPESearchCV, hyperband_schedule
 
 TASKS = "booster", "noisy-booster", "forest", "MLP", "SVC"
+OURS = "HyperbandSearchCV", "TPESearchCV"
 PATIENCE = 20
 
 
@@ -129,7 +130,25 @@ def make_tasks(folder):
     ]
 
 
-def run_skhpo(task, seed, trace):
+def run_hyperband(task, seed, trace):
+    options = {
+        "resource": task.resource,
+        "min_resources": task.limits[0],
+        "max_resources": task.limits[1],
+        "continuation": "always",  # as Optuna's objective does
+        "n_sweeps": 100,
+    }
+    run_skhpo(HyperbandSearchCV(task.estimator, task.space, **options), task, seed, trace)
+
+
+def run_tpe(task, seed, trace):
+    """No peer: it shows what the rungs add to racing, with every fit at the full resource."""
+    full = {} if task.name == "SVC" else {task.resource: task.limits[1]}
+    estimator = clone(task.estimator).set_params(**full)
+    run_skhpo(TPESearchCV(estimator, task.space, n_iter=10_000), task, seed, trace)
+
+
+def run_skhpo(search, task, seed, trace):
     last_scored = {}
 
     def scorer(model, X, y):
@@ -137,24 +156,12 @@ def run_skhpo(task, seed, trace):
         last_scored[tuple(getattr(model, name) for name in task.space)] = trace.now
         return score
 
-    search = HyperbandSearchCV(
-        task.estimator,
-        task.space,
-        resource=task.resource,
-        min_resources=task.limits[0],
-        max_resources=task.limits[1],
-        continuation="always",  # as Optuna's objective does
-        n_sweeps=100,
-        max_time=trace.seconds,
-        scoring=scorer,
-        cv=task.cv,
-        refit=False,
-        random_state=seed,
+    search.set_params(
+        max_time=trace.seconds, scoring=scorer, cv=task.cv, refit=False, random_state=seed
     )
     rows = pd.DataFrame(search.fit(task.X, task.y).cv_results_)
-    for row in rows[
-        (rows.status == "complete") & (rows.n_resources == task.limits[1])
-    ].itertuples():
+    is_full = rows.get("n_resources", task.limits[1]) == task.limits[1]
+    for row in rows[(rows.status == "complete") & is_full].itertuples():
         trace.note(row.mean_test_score, last_scored[tuple(row.params[name] for name in task.space)])
 
 
@@ -260,7 +267,8 @@ def run_dask(task, seed, trace):
 
 def methods_for(task):
     methods = {
-        "HyperbandSearchCV": run_skhpo,
+        "HyperbandSearchCV": run_hyperband,
+        "TPESearchCV": run_tpe,
         "HalvingRandomSearchCV": run_halving,
         "Optuna, HyperbandPruner": run_optuna,
     }
@@ -273,14 +281,12 @@ def methods_for(task):
 
 def main():
     parser = datasets.argument_parser(__doc__)
-    options = traces.add_options(parser, TASKS, seeds=6, seconds=12).parse_args()
+    options = traces.add_options(parser, TASKS, seeds=8, seconds=12).parse_args()
     speed_ups = []
     for task in make_tasks(options.data):
         if task.name in options.tasks:
             found = traces.measure(task, methods_for(task), options.seeds, options.seconds)
-            speed_ups.append(
-                traces.compare(task.name, found, ["HyperbandSearchCV"], options.seconds)
-            )
+            speed_ups.append(traces.compare(task.name, found, OURS, options.seconds))
     traces.summarise(speed_ups)
 
 

@@ -83,7 +83,7 @@ def time_interfaces(name, X, y):
         cells = []
         for pair in pairs(estimator, prefix, n_rows):
             calls = {number: partial(call, search) for number, search in enumerate(pair)}
-            ours, theirs = best_times(calls, 2)[0].values()
+            ours, theirs = best_times(calls, 5 if len(y) < 1000 else 2)[0].values()
             cells.append(f"{ours:.2f} {theirs / ours:4.1f}x")
         print_row(f"{name}, {use}", *cells)
 

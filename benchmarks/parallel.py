@@ -1,5 +1,6 @@
 """What the loop costs where nothing can be shared, and how it scales with workers."""
 
+import signal
 import warnings
 from functools import partial
 
@@ -13,6 +14,7 @@ from timing import best_times, print_row
 import skhpo
 
 SPACE = {name: skhpo.Real(0, 1) for name in "abc"}
+TIME_LIMIT = 30
 
 
 def start_workers(n_jobs):
@@ -26,6 +28,18 @@ def time_searches(searches, data=(toy.X, toy.y), repeats=1):
     return list(best_times(calls, repeats)[0].values())
 
 
+def time_limited(search, data):
+    """The seconds that `search` takes, or the limit if it has to be interrupted."""
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.alarm(TIME_LIMIT)
+    try:
+        return time_searches([search], data)[0]
+    except KeyboardInterrupt:
+        return TIME_LIMIT
+    finally:
+        signal.alarm(0)
+
+
 def nothing_to_share(folder):
     print_row("nothing to share, seconds", "skhpo", "GridSearchCV", "ratio")
     kernels = {"C": [0.1, 1, 10, 100], "gamma": [0.1, 1, 10]}
@@ -37,10 +51,12 @@ def nothing_to_share(folder):
         for n_jobs in (1, 2):
             kinds = skhpo.BlockedGridSearchCV, GridSearchCV
             searches = [kind(estimator, grid, cv=3, n_jobs=n_jobs) for kind in kinds]
-            # With workers, scikit-learn 1.9 takes minutes for so many candidates.
-            repeats = 1 if grid is free and n_jobs > 1 else 2
-            ours, theirs = time_searches(searches, data, repeats)
-            row = f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"
+            if grid is free and n_jobs > 1:  # scikit-learn 1.9 takes many minutes
+                [ours], theirs = time_searches(searches[:1], data), time_limited(searches[1], data)
+            else:
+                ours, theirs = time_searches(searches, data, repeats=2)
+            stopped = "" if theirs < TIME_LIMIT else "stopped"
+            row = f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}", stopped
             print_row(f"{name}, n_jobs={n_jobs}", *row)
 
 
@@ -86,6 +102,7 @@ def main():
     warnings.simplefilter("ignore")
     start_workers(2)
     nothing_to_share(folder)
+    start_workers(2)
     two_workers()
     start_workers(16)
     sixteen_workers()

@@ -1,9 +1,10 @@
 """The one fit-and-score. It runs in the parent process and in workers alike."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Number
 from time import perf_counter
 from typing import Any
 
@@ -19,6 +20,7 @@ from skhpo._evaluation.steps import Step, fit_transform, route_arguments, with_s
 from skhpo._evaluation.threads import cap_booster_threads
 from skhpo._evaluation.training import grow, plain_fit
 from skhpo._sklearn import split_rows, take_rows
+from skhpo._split.times import library_of
 from skhpo._strategy.table import Job
 
 
@@ -40,6 +42,7 @@ class Bench:
     splits: Mapping[int, Split]
     cache: StageCache
     n_threads: int | None  # for boosters; None leaves them alone
+    seeded: dict[Hashable, Any] = field(default_factory=dict)  # templates, by their id and seed
 
     def run(self, fits: list[Fit]) -> Iterator[tuple[Fit, Report]]:
         """Run fits in order; short of memory, first finish those that need a held stage."""
@@ -205,6 +208,15 @@ class FitRun:
                 outcome.train = scores
 
     def _build(self, step: Step) -> Any:
+        """Seeding costs as much as cloning, so the template is seeded once where that will do."""
+        if any(map(_bears_on_seeding, step.params, step.params.values())):
+            return self._build_seeded(step)
+        key = id(step.template), step.path, self.split.seed, self.split.overrides_seeds
+        if key not in self.bench.seeded:
+            self.bench.seeded[key] = self._build_seeded(replace(step, params={}))
+        return replace(step, template=self.bench.seeded[key]).build()
+
+    def _build_seeded(self, step: Step) -> Any:
         estimator = step.build()
         split, params = self.split, estimator.get_params()
         set_seeds(estimator, params, split.seed, override=split.overrides_seeds, prefix=step.prefix)
@@ -232,6 +244,13 @@ class FitRun:
         return Step((), self.problem.estimator, self.fit.members[0].params).build()
 
 
+def _bears_on_seeding(name: str, value: Any) -> bool:
+    is_plain = value is None or isinstance(value, str | Number)
+    return not is_plain or name.endswith(("random_state", "n_jobs"))
+
+
 def _take(data: Any, rows: Any) -> Any:
     # Finding out what kind of container it has takes scikit-learn longer than many a small fit.
-    return data[rows] if type(data) is np.ndarray else take_rows(data, rows)
+    if type(data) is np.ndarray:
+        return data[rows]
+    return data.take(rows) if library_of(data) == "pandas" else take_rows(data, rows)

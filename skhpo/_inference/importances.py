@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from skhpo._arrays import Floats
+from skhpo._evaluation.threads import blas_threads
 from skhpo._inference.expansion import Basis, variance_shares
 from skhpo._inference.parameters import Parameter
 from skhpo._inference.trials import Trials, outlier_floor
@@ -63,12 +64,13 @@ def importances_of(trials: Trials) -> dict[str, float]:
     parameters = [trials.parameter(name) for name in trials.dimensions]
     effort = trials.n_splits_evaluated / trials.n_splits_evaluated.max()
     effort = np.where(trials.kinds == "failed", 1, effort) * trials.resources
-    shares = variance_shares(
-        [_basis(each, _owns_absence(each, parameters)) for each in parameters],
-        _tamed(trials.scores),
-        weights=np.sqrt(effort / effort.max()),
-        strata=trials.resources,
-    )
+    with blas_threads(1):  # on matrices this small, more threads only wait for each other
+        shares = variance_shares(
+            [_basis(each, _owns_absence(each, parameters)) for each in parameters],
+            _tamed(trials.scores),
+            weights=np.sqrt(effort / effort.max()),
+            strata=trials.resources,
+        )
     return {parameters[i].name: float(shares[i]) for i in np.argsort(-shares, kind="stable")}
 
 

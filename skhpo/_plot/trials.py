@@ -127,6 +127,7 @@ class TrialsDisplay(Display):
         from matplotlib import colormaps
         from matplotlib.cm import ScalarMappable
         from matplotlib.colors import ListedColormap
+        from matplotlib.ticker import MaxNLocator
 
         trials, scales = self._trials, self._scales
         spots = scales[0].positions[rows] + 1j * scales[1].positions[rows]
@@ -140,7 +141,9 @@ class TrialsDisplay(Display):
         # Without its palest yellows, in which a hollow marker would vanish.
         colours = ScalarMappable(cmap=ListedColormap(colormaps["viridis"](range(220))))
         colours.set_clim(floor, best)
-        bar = ax.figure.colorbar(colours, ax=ax, extend="min" if worst < floor else "neither")
+        extend = "min" if worst < floor else "neither"
+        ticks = MaxNLocator(4, steps=[1, 2, 5, 10])
+        bar = ax.figure.colorbar(colours, ax=ax, extend=extend, ticks=ticks)
         bar.set_label(trials.score_name, **LITERAL)
         bar.formatter.set_useOffset(False)
         self.points_ = {}
