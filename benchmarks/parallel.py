@@ -54,7 +54,7 @@ def nothing_to_share(folder):
             if grid is free and n_jobs > 1:  # scikit-learn 1.9 takes many minutes
                 [ours], theirs = time_searches(searches[:1], data), time_limited(searches[1], data)
             else:
-                ours, theirs = time_searches(searches, data, repeats=2)
+                ours, theirs = time_searches(searches, data, repeats=2 if grid is free else 7)
             stopped = "" if theirs < TIME_LIMIT else "stopped"
             row = f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}", stopped
             print_row(f"{name}, n_jobs={n_jobs}", *row)

@@ -52,10 +52,7 @@ class HyperbandStrategy:
         jobs = self._open_jobs(table)
         while self._start_more(table, jobs):
             jobs = self._open_jobs(table)
-        if len(jobs) == 1 and table.done[jobs[0].row].any():
-            # A second worker would idle, and a row that is still in doubt tends to need more.
-            jobs += [job for job in table.missing_jobs(jobs[0].row) if job != jobs[0]][:1]
-        return jobs
+        return self.referee.paired(table, jobs)
 
     def progress(self, table: ScoreTable) -> float:
         spent = np.dot(table.done.any(axis=1), [entry.resource for entry in self.roster.entries])

@@ -73,6 +73,12 @@ class Referee:
         fresh = [row for row in rows if not table.done[row].any()]
         return [job for row in fresh for job in self._next_jobs(table, row)]
 
+    def paired(self, table: ScoreTable, jobs: list[Job]) -> list[Job]:
+        """A lone further look gets a second: a worker would idle, and doubt tends to last."""
+        if len(jobs) != 1 or not table.done[jobs[0].row].any():
+            return jobs
+        return jobs + [job for job in table.missing_jobs(jobs[0].row) if job != jobs[0]][:1]
+
     def _next_jobs(self, table: ScoreTable, row: int) -> list[Job]:
         done = table.done[row]
         left = [split for split in self._order if not done[split]]

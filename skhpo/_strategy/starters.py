@@ -60,9 +60,8 @@ def _projected_scores(roster: Roster, table: ScoreTable) -> tuple[Floats, Floats
     owners = np.array([position[entry.candidate.key] for entry in roster.entries])
     resources = np.array(table.resources)
     projected = np.full(len(candidates), np.nan)
-    for resource in np.unique(resources[table.done.any(axis=1) & ~table.failed])[::-1][
-        :N_TRUSTED_RUNGS
-    ]:
+    scored = np.unique(resources[table.done.any(axis=1) & ~table.failed])
+    for resource in scored[::-1][:N_TRUSTED_RUNGS]:
         rows = (resources == resource) & ~table.failed
         here = np.full(len(candidates), np.nan)
         here[owners[rows]] = estimate_means(table.scores[rows])
