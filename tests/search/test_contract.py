@@ -130,6 +130,14 @@ def test_learner_seeds(kind, calls):
     assert calls[-1]["params"]["random_state"] is None
 
 
+def test_the_learner_seed_does_not_depend_on_what_a_candidate_sets(calls):
+    grid = [{"a": [1.0]}, {"a": [np.array(2.0)]}, {"random_state": [None, 7]}]
+    BlockedGridSearchCV(Bowl(), grid, cv=2, refit=False, random_state=0).fit(ROWS, TARGET)
+    seeds = [call["params"]["random_state"] for call in calls]
+    assert isinstance(seeds[0], int)
+    assert seeds == [seeds[0]] * 6 + [7] * 2
+
+
 def test_like_members_of_an_ensemble_get_different_seeds():
     voters = VotingRegressor([("a", ExtraTreeRegressor()), ("b", ExtraTreeRegressor())])
     search = BlockedGridSearchCV(voters, {"weights": [None]}, random_state=0).fit(X, y)
