@@ -39,11 +39,11 @@ def random_panel(rng):
     if rng.random() < 0.4:
         ends = starts + rng.integers(0, 12, len(starts))
         options["end_time"] = "groups"
-        groups = START + np.column_stack([starts, ends])
+        groups = START + np.column_stack([starts, ends]).astype("m8[D]")
     else:
         options.update(horizon=random_length(rng, 0, 5), time="groups")
         ends = np.array([later(day, options["horizon"], days) for day in starts])
-        groups = START + starts
+        groups = START + starts.astype("m8[D]")
     return starts, ends, days, options, groups
 
 

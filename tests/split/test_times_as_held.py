@@ -35,7 +35,7 @@ EXPECTED = [
 
 DATES = {
     **{f"numpy {unit}": MONTHS.to_numpy().astype(f"M8[{unit}]") for unit in ("M", "D", "s", "ns")},
-    "numpy with nanoseconds": MONTHS.to_numpy().astype("M8[ns]") + 1,
+    "numpy with nanoseconds": MONTHS.to_numpy().astype("M8[ns]") + np.timedelta64(1, "ns"),
     "numpy column": MONTHS.to_numpy()[:, None],
     "numpy text": MONTHS.to_numpy().astype("M8[D]").astype(str),
     "numpy bytes": MONTHS.to_numpy().astype("M8[D]").astype("S10"),
@@ -144,7 +144,7 @@ def test_label_ends_are_found_in_the_data(X, end_time, groups):
 
 
 def test_a_label_that_ends_in_the_year_9999_never_trains():
-    starts = np.datetime64("2020-01-01", "ns") + np.arange(4)
+    starts = np.datetime64("2020-01-01", "ns") + np.arange(4).astype("m8[ns]")
     ends = np.array(["9999-12-31"] * 4, dtype="M8[s]")
     groups = pd.DataFrame({"start": starts - np.array([9, 8, 1, 0], "m8[D]"), "end": ends})
     groups.loc[1, "end"] = pd.Timestamp("2019-12-25")
@@ -325,7 +325,8 @@ def test_what_a_splitter_says_about_time():
     "common",
     [
         pd.bdate_range("2020-01-01", periods=50).to_numpy(),
-        np.datetime64("2020-01-01", "ns") + np.arange(50) * 3,  # closer than floats can tell
+        # Closer than floats can tell.
+        np.datetime64("2020-01-01", "ns") + np.arange(0, 150, 3).astype("m8[ns]"),
         np.arange(-120, 120, 5, dtype=np.int8),
         np.arange(50, dtype=np.float32) / 7,
         2 ** np.arange(50),
