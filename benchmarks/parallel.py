@@ -102,7 +102,7 @@ def main():
     warnings.simplefilter("ignore")
     start_workers(2)
     nothing_to_share(folder)
-    start_workers(2)
+    start_workers(2)  # again, as interrupting the peer ends them
     two_workers()
     start_workers(16)
     sixteen_workers()

@@ -62,6 +62,7 @@ class ModelBasedStrategy:
 
     def __init__(self, space: Space, options: SearchOptions, policy: Policy) -> None:
         self.space, self.options, self.policy = space, options, policy
+        self._automatic = options.fits_per_round == "auto"
         self._given = _locate_all(space, options)
         n_initial = options.n_initial
         if n_initial == "auto":
@@ -90,14 +91,13 @@ class ModelBasedStrategy:
             return self._close(table)
         self._note_leader()
         size = self._round_size(table.n_evaluations, table.n_splits)
-        automatic = self.options.fits_per_round == "auto"
         # The start needs no results, so it can be one round, unless `patience` has to watch it.
         watched = self.options.patience is not None and self._n_initial >= self.options.n_iter
-        self._start(table, size if watched or not automatic else MAX_ROUND * table.n_splits)
+        self._start(table, size if watched or not self._automatic else MAX_ROUND * table.n_splits)
         self._explore(table, size)
         if not self._room():
-            self._finish(table, max(size, WIDE_ROUND) if automatic else size)
-        n_jobs = len(self._backlog) if automatic else size
+            self._finish(table, max(size, WIDE_ROUND) if self._automatic else size)
+        n_jobs = len(self._backlog) if self._automatic else size
         jobs, self._backlog = self._backlog[:n_jobs], self._backlog[n_jobs:]
         return jobs
 
@@ -111,7 +111,7 @@ class ModelBasedStrategy:
         splits_each = min(n_splits, USUAL_SPLITS_EACH) if options.racing else n_splits
         size = self._round_size(options.n_iter * splits_each // 2, n_splits)
         # Automatic rounds never divide a candidate that is not raced.
-        return size if options.racing or options.fits_per_round != "auto" else max(size, n_splits)
+        return size if options.racing or not self._automatic else max(size, n_splits)
 
     def _round_size(self, n_evaluations: int, n_splits: int) -> int:
         """The number of fits in the round that follows `n_evaluations` fits.
@@ -167,13 +167,12 @@ class ModelBasedStrategy:
         if self._n_probes or len(history) < self._n_initial or not self._room():
             return
         has_scores = np.isfinite(history.scores).any()
-        automatic = self.options.fits_per_round == "auto"
         if has_scores and not (history.started.all(axis=1) & ~history.failed).any():
             # Only a complete row shows how the splits differ. New points need not wait for it.
             self._queue_rest(int(np.nanargmax(estimate_means(history.scores))))
-            size += FIRST_ROUND if automatic else 0
+            size += FIRST_ROUND if self._automatic else 0
         wanted = (size - len(self._backlog)) * history.n_stages / table.n_splits
-        if automatic:
+        if self._automatic:
             n_looks = max(math.floor(wanted), 0 if self._backlog else 1)
         else:
             n_looks = math.ceil(wanted)
