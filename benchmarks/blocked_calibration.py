@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skhpo._inference.anova import analyse_variance
-from skhpo._inference.comparisons import best_set, paired_difference
+from skhpo._analysis.blocked.anova import analyse_variance
+from skhpo._analysis.blocked.comparisons import best_set, paired_difference
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "blocked"))
 from simulated import CELLS, LEVELS, correlated_noise

@@ -1,9 +1,9 @@
 """Hyperparameter search for scikit-learn that fits less."""
 
-from skhpo._inference.forecast_tests import diebold_mariano
-from skhpo._inference.importances import param_importances
-from skhpo._inference.nested import nested_cross_validate
-from skhpo._inference.one_standard_error import one_standard_error
+from skhpo._analysis.importances import param_importances
+from skhpo._analysis.one_standard_error import one_standard_error
+from skhpo._assessment.forecast_tests import diebold_mariano
+from skhpo._assessment.nested import nested_cross_validate
 from skhpo._plot.blocks import BlockScoresDisplay
 from skhpo._plot.brackets import BracketDisplay
 from skhpo._plot.convergence import ConvergenceDisplay
@@ -20,7 +20,7 @@ from skhpo._search.hyperband import HyperbandSearchCV
 from skhpo._search.model_based import GPBayesSearchCV, TPESearchCV
 from skhpo._space import Categorical, Integer, Real
 from skhpo._split import PurgedKFold, PurgedTimeSeriesSplit
-from skhpo._strategy.brackets import hyperband_schedule
+from skhpo._strategy.hyperband.brackets import hyperband_schedule
 
 __all__ = [
     "BlockScoresDisplay",

@@ -8,16 +8,16 @@ import numpy as np
 from joblib import cpu_count
 from sklearn import get_config
 
-from skhpo._evaluation.dispatch import Deadline, Dispatcher
 from skhpo._evaluation.fitting import Bench, Report
-from skhpo._evaluation.jobs import Outcome, Request
-from skhpo._evaluation.journal import Journal
-from skhpo._evaluation.journal_keys import JournalKeys
-from skhpo._evaluation.planning import Fit, Planner
-from skhpo._evaluation.stages import StageCache
-from skhpo._evaluation.workers import Workers
+from skhpo._evaluation.jobs import Request
+from skhpo._evaluation.journal.keys import JournalKeys
+from skhpo._evaluation.journal.store import Journal
+from skhpo._evaluation.sharing.planning import Fit, Planner
+from skhpo._evaluation.sharing.stages import StageCache
+from skhpo._evaluation.workers.dispatch import Deadline, Dispatcher
+from skhpo._evaluation.workers.pool import Workers
+from skhpo._results.outcome import Job, Outcome
 from skhpo._sklearn import openmp_threads
-from skhpo._strategy.table import Job
 
 
 class Evaluator:

@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from skhpo._evaluation.arguments import arguments_for
-from skhpo._evaluation.jobs import Outcome, Problem, Split
-from skhpo._evaluation.planning import Fit, Member
+from skhpo._evaluation.jobs import Problem, Split
 from skhpo._evaluation.scoring import note_error, score
 from skhpo._evaluation.seeding import global_seed, set_seeds
-from skhpo._evaluation.stages import Stage, StageCache
-from skhpo._evaluation.steps import Step, fit_transform, route_arguments, with_steps
+from skhpo._evaluation.sharing.planning import Fit, Member
+from skhpo._evaluation.sharing.stages import Stage, StageCache
+from skhpo._evaluation.sharing.steps import Step, fit_transform, route_arguments, with_steps
 from skhpo._evaluation.threads import cap_booster_threads
 from skhpo._evaluation.training import grow, plain_fit
+from skhpo._results.outcome import Job, Outcome
 from skhpo._sklearn import split_rows, take_rows
 from skhpo._split.times import library_of
-from skhpo._strategy.table import Job
 
 
 @dataclass(slots=True)

@@ -1,14 +1,12 @@
 """What the evaluation layer is asked, and what it answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from skhpo._arrays import Indices
+from skhpo._results.outcome import ONLY_METRIC, Job
 from skhpo._sklearn import Scorer, calls_score_method, named_scorers, scores_predictions
-from skhpo._strategy.table import Job
-
-ONLY_METRIC = ""  # stands for the name of a score that is a single number
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +16,8 @@ class Split:
     train: Indices
     test: Indices
     seed: int
-    overrides_seeds: bool = False
+    overrides_seeds: bool = False  # `seed` replaces even the seeds that the user set
+    varies_seeds: bool = False  # other splits of the search have other seeds
 
 
 @dataclass(frozen=True)
@@ -30,29 +29,26 @@ class Continuation:
 
 
 @dataclass(frozen=True, slots=True)
+class Rounds:
+    """Asks for a booster's score curve: grow it while its score improves."""
+
+    parameter: str  # the full name of the parameter that counts rounds
+    ladder: tuple[int, ...]  # the numbers of rounds at which to score, ascending
+    least: int = 0  # do not stop before this many rounds
+    metric: str | None = None  # the one to watch, where there are several
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     """A job spelled out. The last three fields matter only under a `Continuation`."""
 
     job: Job
     params: dict[str, Any]
     split: Split
+    rounds: Rounds | None = None
     candidate: int = -1  # the same on all of a candidate's rungs
     earlier_sizes: tuple[int, ...] = ()  # the parameter's values on its earlier rungs
     may_continue: bool = False
-
-
-@dataclass(slots=True)
-class Outcome:
-    """Scores by metric. A metric whose fit or scorer raised is absent, and `error` says why."""
-
-    test: dict[str, float] = field(default_factory=dict)
-    train: dict[str, float] = field(default_factory=dict)
-    fit_time: float = 0.0
-    score_time: float = 0.0
-    error: str | None = None
-    transient: bool = False  # the machine failed, not the candidate
-    fitted: bool = False  # False where a larger model or the journal answered
-    resumed_from: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,9 @@ from numbers import Real
 from traceback import format_exc
 from typing import Any
 
-from skhpo._evaluation.jobs import ONLY_METRIC, Outcome, Problem
+from skhpo._evaluation.jobs import Problem
+from skhpo._results.outcome import ONLY_METRIC, Outcome
 from skhpo._sklearn import named_scorers
-
-MACHINE_ERRORS = (MemoryError, OSError)
 
 
 def note_error(outcome: Outcome, problem: Problem, error: Exception) -> None:
@@ -15,7 +14,6 @@ def note_error(outcome: Outcome, problem: Problem, error: Exception) -> None:
     if problem.raises:
         raise error
     outcome.error = format_exc()
-    outcome.transient = isinstance(error, MACHINE_ERRORS)
 
 
 def score(
@@ -31,7 +29,6 @@ def score(
     for metric, value in (answer if isinstance(answer, dict) else {ONLY_METRIC: answer}).items():
         if isinstance(value, str) and named_scorers(problem.scorer):
             outcome.error = value  # of several metrics, one that raises gives its traceback
-            outcome.transient = "MemoryError" in value or "OSError" in value
         else:
             scores[metric] = _number(value, problem)
     return scores

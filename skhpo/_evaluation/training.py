@@ -6,9 +6,15 @@ from typing import Any
 from skhpo._evaluation.arguments import arguments_for
 from skhpo._evaluation.families import Growth
 from skhpo._evaluation.jobs import Request
-from skhpo._evaluation.planning import Planner
 from skhpo._evaluation.seeding import set_seeds
-from skhpo._evaluation.steps import Step, fit_transform, route_arguments, step_at, with_steps
+from skhpo._evaluation.sharing.planning import Planner
+from skhpo._evaluation.sharing.steps import (
+    Step,
+    fit_transform,
+    route_arguments,
+    step_at,
+    with_steps,
+)
 
 
 def plain_fit(model: Any, X: Any, y: Any, arguments: dict[str, Any], *, in_pipeline: bool) -> Any:

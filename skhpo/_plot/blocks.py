@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhpo._inference.trials import Trials, outlier_floor, split_scores
+from skhpo._analysis.trials import Trials, outlier_floor, split_scores
 from skhpo._plot.base import Display, check_search
 from skhpo._plot.marks import limit_scores, mark_scores
 from skhpo._plot.text import add_legend, label_axes, label_ticks

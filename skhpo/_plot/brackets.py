@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhpo._inference.trials import Trials
+from skhpo._analysis.trials import Trials
 from skhpo._plot.base import Display, check_search
 from skhpo._plot.marks import FAILED_COLOUR
 from skhpo._plot.text import add_legend, label_axes, label_ticks
 from skhpo._search.hyperband import HyperbandSearchCV
-from skhpo._strategy.brackets import Bracket
+from skhpo._strategy.hyperband.brackets import Bracket
 
 STYLES: dict[str, dict[str, Any]] = {
     "planned": {"facecolor": "0.6", "edgecolor": "0.6"},

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skhpo._analysis.trials import Trials, outlier_floor
 from skhpo._arrays import Floats
-from skhpo._inference.trials import Trials, outlier_floor
 from skhpo._plot.base import Display
 from skhpo._plot.marks import limit_scores, mark_scores
 from skhpo._plot.text import add_legend, label_axes, numbered

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhpo._inference.effects import Effect
-from skhpo._inference.trials import Trials
+from skhpo._analysis.blocked.effects import Effect
+from skhpo._analysis.trials import Trials
 from skhpo._plot.base import Display, check_search
 from skhpo._plot.text import describe, label_axes, label_ticks
 from skhpo._search.blocked import BlockedGridSearchCV

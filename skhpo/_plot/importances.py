@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from skhpo._inference.importances import importances_of
-from skhpo._inference.trials import Trials
+from skhpo._analysis.importances import importances_of
+from skhpo._analysis.trials import Trials
 from skhpo._plot.base import Display
 from skhpo._plot.text import label_axes, label_ticks
 

@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from skhpo._analysis.trials import Trials, split_scores
 from skhpo._arrays import Floats, Mask
-from skhpo._inference.trials import Trials, split_scores
+from skhpo._results.outcome import Job
+from skhpo._results.record import ScoreTable
 from skhpo._space import Space
 from skhpo._space.parsing import allows
-from skhpo._strategy.acquisition import make_acquisition
-from skhpo._strategy.belief import Belief
+from skhpo._strategy.gp.acquisition import make_acquisition
+from skhpo._strategy.gp.belief import Belief
 from skhpo._strategy.history import History
-from skhpo._strategy.parzen import Parzen
 from skhpo._strategy.racing import standings
-from skhpo._strategy.table import Job, ScoreTable
-from skhpo._strategy.tpe import fit_densities
-from skhpo._strategy.tpe_search import judge
+from skhpo._strategy.tpe.parzen import Parzen
+from skhpo._strategy.tpe.policy import judge
+from skhpo._strategy.tpe.proposals import fit_densities
 
 # The models draw random numbers only to thin out a long history.
 SEED = 0

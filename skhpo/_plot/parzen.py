@@ -4,15 +4,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from skhpo._analysis.trials import Trials
 from skhpo._arrays import Floats
-from skhpo._inference.trials import Trials
 from skhpo._plot.base import check_search
 from skhpo._plot.marks import by_kind, grey_legend, style
 from skhpo._plot.models import densities, rebuild_history
 from skhpo._plot.slices import UPPER_PANEL, Slice, SliceDisplay
 from skhpo._plot.text import add_legend, label_axes
 from skhpo._search.model_based import TPESearchCV
-from skhpo._strategy.parzen import Parzen
+from skhpo._strategy.tpe.parzen import Parzen
 
 GOOD_COLOUR, BAD_COLOUR = "C0", "C1"
 # The rows of marks under the densities, as shares of the highest density.

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhpo._inference.trials import Trials, outlier_floor
+from skhpo._analysis.trials import Trials, outlier_floor
 from skhpo._plot.base import Display, check_search
 from skhpo._plot.marks import grey_legend, limit_scores, mark_scores, mark_winner
 from skhpo._plot.scale import use_log_scale

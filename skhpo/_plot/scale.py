@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from skhpo._analysis.parameters import Parameter
 from skhpo._arrays import Floats
-from skhpo._inference.parameters import Parameter
 from skhpo._plot.text import LITERAL, describe, label_ticks, number
 
 INACTIVE = "not\nset"

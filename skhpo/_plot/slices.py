@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from skhpo._analysis.parameters import Parameter
+from skhpo._analysis.trials import Trials
 from skhpo._arrays import Floats
-from skhpo._inference.parameters import Parameter
-from skhpo._inference.trials import Trials
 from skhpo._plot.base import Display
 from skhpo._plot.scale import Scale
 from skhpo._plot.text import label_axes

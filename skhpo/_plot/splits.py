@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 
-from skhpo._inference.nested_arguments import for_splitter
+from skhpo._assessment.arguments import for_splitter
 from skhpo._plot.base import Display
 from skhpo._plot.split_roles import ROLES, TRAIN, Spans, Timeline, split_roles
 from skhpo._plot.text import add_legend, label_axes, label_ticks

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhpo._inference.importances import importances_of
-from skhpo._inference.trials import Trials, outlier_floor
+from skhpo._analysis.importances import importances_of
+from skhpo._analysis.trials import Trials, outlier_floor
 from skhpo._plot.base import Display
 from skhpo._plot.marks import (
     LABELS,

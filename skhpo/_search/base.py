@@ -15,11 +15,12 @@ from sklearn.utils import Tags, check_random_state, get_tags, indexable
 
 from skhpo._evaluation.evaluator import Evaluator
 from skhpo._evaluation.jobs import Problem
-from skhpo._evaluation.journal import Journal, open_journal
-from skhpo._evaluation.planning import Planner
+from skhpo._evaluation.journal.store import Journal, open_journal
 from skhpo._evaluation.seeding import SEED_LIMIT, global_seed
+from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.training import refit
-from skhpo._evaluation.workers import open_workers
+from skhpo._evaluation.workers.pool import open_workers
+from skhpo._results.outcome import Job
 from skhpo._search.failures import report_failures
 from skhpo._search.loop import Loop
 from skhpo._search.metrics import Metrics
@@ -39,7 +40,6 @@ from skhpo._sklearn import (
     route_search_arguments,
     search_scorer,
 )
-from skhpo._strategy.table import Job
 
 COUNT = Interval(Integral, 1, None, closed="left")
 

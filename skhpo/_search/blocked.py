@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skhpo._analysis.blocked.anova_table import AnovaTable
+from skhpo._analysis.blocked.anova_terms import Interactions
+from skhpo._analysis.blocked.blocks import Blocks, block_scores
+from skhpo._analysis.blocked.comparisons import Difference, standard_errors
+from skhpo._analysis.blocked.effects import Effect
 from skhpo._arrays import Floats, Indices
-from skhpo._inference.anova_table import AnovaTable
-from skhpo._inference.anova_terms import Interactions
-from skhpo._inference.blocks import Blocks, block_scores
-from skhpo._inference.comparisons import Difference, standard_errors
-from skhpo._inference.effects import Effect
 from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.crossed_seeds import check_crossed_seeds
 from skhpo._search.design import draw_design

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from skhpo._evaluation.seeding import is_seed, shuffles
-from skhpo._evaluation.steps import Step
+from skhpo._evaluation.sharing.steps import Step
 from skhpo._evaluation.threads import is_booster
 from skhpo._space.identity import identity
 

@@ -39,7 +39,7 @@ def draw_design(cv: Any, setting: Setting, n_partitions: int | None, n_seeds: in
     first = setting.learner_seed
     seeds = [first, *_draw_seeds(first, (n_seeds or len(partitions)) - 1)]
     splits = [
-        Split(train, test, seeds[z if n_seeds else p], overrides_seeds=n_seeds is not None)
+        Split(train, test, seeds[z if n_seeds else p], n_seeds is not None, len(seeds) > 1)
         for p, z in np.ndindex(shape[:2])
         for train, test in partitions[p]
     ]

@@ -7,8 +7,8 @@ from math import isfinite
 
 from sklearn.exceptions import FitFailedWarning
 
-from skhpo._evaluation.jobs import Outcome
-from skhpo._strategy.table import Job, ScoreTable
+from skhpo._results.outcome import Job, Outcome
+from skhpo._results.record import ScoreTable
 
 N_ERRORS_SHOWN = 5
 

@@ -10,6 +10,8 @@ import numpy as np
 
 from skhpo._arrays import Indices
 from skhpo._evaluation.jobs import Continuation, Request, Split
+from skhpo._results.outcome import Job
+from skhpo._results.record import ScoreTable
 from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.failures import AllCandidatesFailed
@@ -20,10 +22,9 @@ from skhpo._search.subsets import RowSubsets, encode_classes
 from skhpo._sklearn import Interval, StrOptions, count_rows
 from skhpo._space import Space
 from skhpo._split.inspection import is_time_ordered, time_ranks
-from skhpo._strategy.candidates import Roster
-from skhpo._strategy.hyperband import HyperbandStrategy
-from skhpo._strategy.promotion import Referee
-from skhpo._strategy.table import Job, ScoreTable
+from skhpo._strategy.hyperband.candidates import Roster
+from skhpo._strategy.hyperband.promotion import Referee
+from skhpo._strategy.hyperband.strategy import HyperbandStrategy
 
 ROWS = "n_samples"
 

@@ -2,14 +2,14 @@
 
 from time import time
 
-from skhpo._evaluation.dispatch import Deadline
 from skhpo._evaluation.evaluator import Evaluator
-from skhpo._evaluation.jobs import Outcome
 from skhpo._evaluation.threads import blas_threads
+from skhpo._evaluation.workers.dispatch import Deadline
+from skhpo._results.outcome import Job, Outcome
+from skhpo._results.record import ScoreTable
 from skhpo._search.metrics import Metrics
 from skhpo._search.plan import Plan
 from skhpo._search.progress import Progress
-from skhpo._strategy.table import Job, ScoreTable
 
 
 class Loop:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import isfinite, nan
 from typing import Any
 
-from skhpo._evaluation.jobs import ONLY_METRIC, Outcome
+from skhpo._results.outcome import ONLY_METRIC, Outcome
 from skhpo._search.plan import Plan
 from skhpo._sklearn import Scorer, check_refit_metric, named_scorers
 

@@ -15,9 +15,9 @@ from skhpo._search.plan import Plan, Setting
 from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Space
 from skhpo._split import is_time_ordered
-from skhpo._strategy.gp_search import gp_strategy
+from skhpo._strategy.gp.policy import gp_strategy
 from skhpo._strategy.model_based import ModelBasedStrategy, SearchOptions
-from skhpo._strategy.tpe_search import tpe_strategy
+from skhpo._strategy.tpe.policy import tpe_strategy
 
 SHARED = """
 estimator : estimator

@@ -7,9 +7,10 @@ from typing import Any
 from sklearn.model_selection import check_cv
 
 from skhpo._evaluation.jobs import Continuation, Request, Split
+from skhpo._results.outcome import Job
+from skhpo._results.record import ScoreTable, Strategy
 from skhpo._search.splits import draw_folds, seeded
 from skhpo._space import Dimension
-from skhpo._strategy.table import Job, ScoreTable, Strategy
 
 
 @dataclass(frozen=True)

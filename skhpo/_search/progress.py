@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from skhpo._evaluation.jobs import Outcome
+from skhpo._results.outcome import Job, Outcome
+from skhpo._results.record import ScoreTable
 from skhpo._search.plan import Plan
 from skhpo._sklearn import start_callbacks
-from skhpo._strategy.table import Job, ScoreTable
 
 
 class Progress:

@@ -12,7 +12,7 @@ from skhpo._search.names import check_names
 from skhpo._search.subsets import RowSubsets
 from skhpo._sklearn import count_rows
 from skhpo._space import Integer, Space
-from skhpo._strategy.brackets import Schedule, hyperband_schedule, lay_out, rung_resources
+from skhpo._strategy.hyperband.brackets import Schedule, hyperband_schedule, lay_out, rung_resources
 
 WIDEST_SPAN = 27  # of the last rung over the first; beyond it, scoring costs more than fitting
 FEWEST_STEPS = 5

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skhpo._arrays import Floats, Indices, Mask
-from skhpo._evaluation.jobs import Outcome
+from skhpo._results.estimates import estimate_means
+from skhpo._results.outcome import Job, Outcome
+from skhpo._results.record import ScoreTable
 from skhpo._search.metrics import Metrics
-from skhpo._strategy.estimates import estimate_means
-from skhpo._strategy.table import Job, ScoreTable
 
 
 class Results:

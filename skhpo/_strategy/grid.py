@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from skhpo._arrays import Floats, Indices, Mask
-from skhpo._strategy.estimates import estimate_means
-from skhpo._strategy.table import Job, ScoreTable
+from skhpo._results.estimates import estimate_means
+from skhpo._results.outcome import Job
+from skhpo._results.record import ScoreTable
 
 N_FIRST_SPLITS = 3
 CONFIDENCE = 0.95

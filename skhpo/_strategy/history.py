@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skhpo._arrays import Floats, Mask
+from skhpo._results.outcome import Job
+from skhpo._results.record import ScoreTable
 from skhpo._space import Space
 from skhpo._space.identity import identity
 from skhpo._strategy.racing import split_scales
-from skhpo._strategy.table import Job, ScoreTable
 
 MAX_STAGES = 10
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples, modulo one, are evenly spread

@@ -8,13 +8,14 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from skhpo._arrays import Floats
+from skhpo._results.estimates import estimate_means
+from skhpo._results.outcome import Job
+from skhpo._results.record import ScoreTable
 from skhpo._space import Space
 from skhpo._space.identity import identity
 from skhpo._space.parsing import allows
-from skhpo._strategy.estimates import estimate_means
 from skhpo._strategy.history import History, Look
 from skhpo._strategy.racing import ROUNDING, agreement, standings
-from skhpo._strategy.table import Job, ScoreTable
 
 Auto = Literal["auto"]
 

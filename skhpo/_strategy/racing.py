@@ -7,7 +7,7 @@ from scipy.special import stdtr
 from scipy.stats import rankdata
 
 from skhpo._arrays import Floats
-from skhpo._strategy.estimates import estimate_means, split_offsets
+from skhpo._results.estimates import estimate_means, split_offsets
 
 N_POOLED_ROWS = 8
 ROUNDING = 1e-12

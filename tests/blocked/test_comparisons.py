@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 from simulated import CELLS, LEVELS, correlated_noise, noisy, search_of
 
-from skhpo._inference.anova import analyse_variance
-from skhpo._inference.comparisons import best_set, paired_difference
+from skhpo._analysis.blocked.anova import analyse_variance
+from skhpo._analysis.blocked.comparisons import best_set, paired_difference
 
 GRID = {"mtry": [0, 1, 2], "node": [0, 1]}
 each_design = pytest.mark.parametrize(

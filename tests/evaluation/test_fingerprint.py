@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from skhpo._evaluation.fingerprint import fingerprint
+from skhpo._evaluation.journal.fingerprint import fingerprint
 
 SOURCE = """
 import logging
@@ -125,7 +125,7 @@ def test_another_process_agrees(tmp_path):
     for name, source in MODULES.items():
         Path(tmp_path, f"{name}.py").write_text(source)
     script = (
-        "import own; from skhpo._evaluation.fingerprint import fingerprint;"
+        "import own; from skhpo._evaluation.journal.fingerprint import fingerprint;"
         "print(fingerprint((own.value, {'x', 'y', 'z'}), '').hex())"
     )
     first, second = (

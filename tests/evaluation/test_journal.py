@@ -17,7 +17,7 @@ from sklearn.metrics import make_scorer, mean_pinball_loss
 from sklearn.model_selection import KFold, cross_validate
 
 from skhpo import BlockedGridSearchCV, Real, TPESearchCV
-from skhpo._evaluation.journal import open_journal
+from skhpo._evaluation.journal.store import open_journal
 
 X, y = numbered_rows(180)
 SPACE = {"a": range(6), "b": [0.0, 0.5]}

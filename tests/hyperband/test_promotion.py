@@ -11,7 +11,7 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import LeaveOneOut, ShuffleSplit
 
 from skhpo import HyperbandSearchCV, Real
-from skhpo._evaluation.dispatch import Deadline
+from skhpo._evaluation.workers.dispatch import Deadline
 from skhpo._search.progress import Progress
 
 each_mode = pytest.mark.parametrize("mode", [{}, TEXTBOOK], ids=["default", "textbook"])

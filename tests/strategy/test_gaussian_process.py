@@ -8,9 +8,9 @@ from sklearn.gaussian_process.kernels import Matern
 
 from skhpo import Categorical, Integer, Real
 from skhpo._space import Space
-from skhpo._strategy import gp
-from skhpo._strategy.acquisition import log_expected_improvement, make_acquisition
-from skhpo._strategy.maximize import explore
+from skhpo._strategy.gp import process as gp
+from skhpo._strategy.gp.acquisition import log_expected_improvement, make_acquisition
+from skhpo._strategy.gp.maximize import explore
 
 ORDERED = np.ones(3, dtype=bool)
 KERNEL = gp.Kernel(np.log([0.3, 0.6, 1.5, 0.8, 0.2, 0.05, 0.03]), ORDERED)

@@ -8,8 +8,8 @@ from scipy import stats
 
 from skhpo import Integer, Real
 from skhpo._space import Space
-from skhpo._strategy.parzen import Parzen
-from skhpo._strategy.tpe import propose, split_good_from_bad
+from skhpo._strategy.tpe.parzen import Parzen
+from skhpo._strategy.tpe.proposals import propose, split_good_from_bad
 
 CONDITIONAL = {
     "kind": list("abc"),

@@ -10,7 +10,7 @@ from skhpo._evaluation.families import boosters, ensembles, neighbors
 from skhpo._evaluation.families.base import Family
 from skhpo._evaluation.families.incremental import Incremental
 from skhpo._evaluation.jobs import Continuation
-from skhpo._evaluation.steps import Step
+from skhpo._evaluation.sharing.steps import Step
 from skhpo._space.identity import identity
 
 __all__ = ["Family", "Growth", "find_growth"]

@@ -1,0 +1,1 @@
+"""ANOVA, effects and comparisons of a blocked grid."""

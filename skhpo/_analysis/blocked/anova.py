@@ -1,0 +1,221 @@
+"""Analysis of variance of a complete blocked design, from scores of shape (P, Z, M).
+
+Every setting is in every block, so the scores split into four orthogonal strata: the settings'
+means, and how they move with the partition, with the seed, and with both. A term is a set of
+contrasts between settings within one stratum. Only the settings can be unbalanced, and so only
+matrices with M rows are ever factorised.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import fdtrc
+from sklearn.utils import check_random_state
+
+from skhpo._analysis.blocked.anova_table import AnovaRow, AnovaTable
+from skhpo._analysis.blocked.anova_terms import (
+    PARTITION,
+    RESIDUAL,
+    SEED,
+    Interactions,
+    ModelTerm,
+    factor_label,
+    model_terms,
+)
+from skhpo._analysis.blocked.block_error import (
+    add_seed_error,
+    effective_dimension,
+    rounding_error,
+    split_strata,
+)
+from skhpo._analysis.blocked.factors import Factors, Term, orthonormal_basis
+from skhpo._arrays import Floats, Indices
+from skhpo._checks import check_count
+
+STRATA: list[Term] = [(), (PARTITION,), (SEED,), (PARTITION, SEED)]
+
+# A term's interaction with the seed joins its error where it is significant at this level.
+SEED_LEVEL = 0.05
+
+# Permuted scores are made in batches of this many numbers, which stay in the processor's cache.
+BATCH_SIZE = 2**17
+
+
+def analyse_variance(
+    scores: Floats,
+    levels: Mapping[str, Indices],
+    *,
+    interactions: Interactions = (),
+    test: str = "partition",
+    n_permutations: int = 9999,
+    random_state: Any = 0,
+) -> AnovaTable:
+    """The table for `scores`, given each hyperparameter's level in each setting (-1 if absent)."""
+    if test not in ("partition", "permutation"):
+        raise ValueError(f"test must be 'partition' or 'permutation', got {test!r}.")
+    check_count(n_permutations, "n_permutations", 1)
+    model = _Model(scores, levels, interactions)
+    rows = {term: model.row(term.blocks, model.bases[term]) for term in model.terms}
+    testable = [term for term, row in rows.items() if row.df > 0 and len(scores) > 1]
+
+    if test == "partition":
+        rows.update({term: _test_against_partition(model, term) for term in testable})
+    elif testable and model.residual.df > 0:
+        rows.update(_test_by_permutation(model, testable, n_permutations, random_state))
+
+    n_partitions, n_seeds, n_settings = scores.shape
+    sizes = [(n_settings, "setting"), (n_partitions, PARTITION), (n_seeds, SEED)]
+    title = "Analysis of variance: " + " x ".join(
+        f"{size} {noun}{'s' * (size > 1)}" for size, noun in sizes[: 2 + (n_seeds > 1)]
+    )
+    table = {term.name: row for term, row in rows.items()} | {RESIDUAL: model.residual}
+    return AnovaTable(table, title, _notes(model, test, n_permutations))
+
+
+class _Model:
+    """The terms, the contrasts between settings that each one tests, and the residual."""
+
+    def __init__(
+        self, scores: Floats, levels: Mapping[str, Indices], interactions: Interactions
+    ) -> None:
+        self.shape = scores.shape
+        self.strata = dict(zip(STRATA, split_strata(scores - scores.mean()), strict=True))
+        self.negligible = scores.size * rounding_error(scores) ** 2
+        factors = Factors({factor_label(name): v for name, v in levels.items()}, self.shape[2])
+        blocks = [name for name, n in zip((PARTITION, SEED), self.shape, strict=False) if n > 1]
+        self.terms = model_terms(list(factors.levels), blocks, interactions)
+
+        self.bases: dict[ModelTerm, Floats] = {}
+        self.spans: dict[Term, Floats] = {}
+        for stratum in STRATA:
+            own = [term for term in [ModelTerm((), ()), *self.terms] if term.blocks == stratum]
+            model = [term.factors for term in own]
+            self.bases |= {term: factors.adjusted_basis(term.factors, model) for term in own}
+            self.spans[stratum] = factors.span(model)
+        self.residual = self._row(
+            sum(self.block_df(s) * (self.shape[2] - q.shape[1]) for s, q in self.spans.items()),
+            sum(
+                np.square(self.strata[s] - self.strata[s] @ q @ q.T).sum()
+                for s, q in self.spans.items()
+            ),
+        )
+
+    def block_df(self, stratum: Term) -> int:
+        n_partitions, n_seeds, _ = self.shape
+        return int(
+            (n_partitions - 1) ** (PARTITION in stratum) * (n_seeds - 1) ** (SEED in stratum)
+        )
+
+    def row(self, stratum: Term, basis: Floats) -> AnovaRow:
+        """The untested row for some contrasts between settings, within one stratum."""
+        sum_sq = np.square(self.strata[stratum] @ basis).sum()
+        return self._row(self.block_df(stratum) * basis.shape[1], sum_sq)
+
+    def _row(self, df: int, sum_sq: float) -> AnovaRow:
+        sum_sq = float(sum_sq) if sum_sq > self.negligible else 0.0
+        return AnovaRow(df, sum_sq, sum_sq / df if df else np.nan)
+
+    def run_basis(self, stratum: Term, basis: Floats) -> Floats:
+        """The same contrasts over all runs, shape (P * Z * M, df), orthonormal too."""
+        for name, size in ((SEED, self.shape[1]), (PARTITION, self.shape[0])):
+            mean = np.full((size, size), 1 / size)
+            projection = np.eye(size) - mean if name in stratum else mean
+            basis = np.kron(orthonormal_basis(projection), basis).astype(np.float64)
+        return basis
+
+
+def _f_value(mean_sq: float, error: float) -> float:
+    if mean_sq == 0:
+        return 0.0
+    return mean_sq / error if error > 0 else np.inf
+
+
+def _test_against_partition(model: _Model, term: ModelTerm) -> AnovaRow:
+    """An F test against the term's interaction with the partition."""
+    basis = model.bases[term]
+    row = model.row(term.blocks, basis)
+    if term.blocks:
+        # The partition has no interaction with itself; crossed seeds repeat it.
+        error = model.row((PARTITION, SEED), basis)
+        error_term = ModelTerm(term.factors, (PARTITION, SEED)).name
+        if error.df == 0 or len(term.blocks) == 2:
+            error, error_term = model.residual, RESIDUAL
+        if error.df == 0:
+            return row
+        f_value = _f_value(row.mean_sq, error.mean_sq)
+        p_value = float(fdtrc(row.df, error.df, f_value))
+        return row._replace(f_value=f_value, p_value=p_value, error_term=error_term)
+
+    partition, seed, noise = (model.row(stratum, basis) for stratum in STRATA[1:])
+    mean_sq, df = partition.mean_sq, float(partition.df)
+    error_term = f"{term.name}:{PARTITION}"
+    if seed.df and fdtrc(seed.df, noise.df, _f_value(seed.mean_sq, noise.mean_sq)) < SEED_LEVEL:
+        excess = np.array(seed.mean_sq - noise.mean_sq)
+        mean_sq, df = map(float, add_seed_error(np.array(mean_sq), df, excess, seed.df))
+        error_term += f" + {term.name}:{SEED}"
+    # Neighbouring levels move together, so the term's contrasts are worth fewer than they number.
+    epsilon = min(effective_dimension(model.strata[PARTITION,][:, 0] @ basis) / row.df, 1)
+    f_value = _f_value(row.mean_sq, mean_sq)
+    p_value = float(fdtrc(epsilon * row.df, epsilon * df, f_value))
+    return row._replace(f_value=f_value, p_value=p_value, error_term=error_term)
+
+
+def _test_by_permutation(
+    model: _Model, terms: list[ModelTerm], n_permutations: int, random_state: Any
+) -> dict[ModelTerm, AnovaRow]:
+    """Kennedy's test: remove the block effects, permute what is left, and compare F values.
+
+    Each sum of squares is the squared length of a projection, so one matrix product refits a
+    whole batch of permutations.
+    """
+    rows = [model.row(term.blocks, model.bases[term]) for term in terms]
+    observed = np.array([_f_value(row.mean_sq, model.residual.mean_sq) for row in rows])
+    dfs = np.array([row.df for row in rows])
+    bases = [model.run_basis(term.blocks, model.bases[term]) for term in terms]
+    basis = np.hstack(bases + [model.run_basis(*each) for each in model.spans.items()])
+    starts = np.concatenate([[0], dfs.cumsum()])
+
+    centred = sum(model.strata.values(), np.zeros(model.shape))
+    for stratum in ((PARTITION,), (SEED,)):
+        centred -= model.strata[stratum].mean(axis=2, keepdims=True)
+    residuals = centred.ravel()
+    total = residuals @ residuals
+
+    rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+    batch = np.tile(residuals, (max(1, BATCH_SIZE // len(residuals)), 1))
+    n_as_large = np.zeros(len(terms))
+    for done in range(0, n_permutations, len(batch)):
+        permuted = rng.permuted(batch, axis=1, out=batch)[: n_permutations - done]
+        sums = np.add.reduceat(np.square(permuted @ basis), starts, axis=1)
+        error = np.maximum(total - sums[:, -1:], model.negligible) / model.residual.df
+        # Scores that count errors give many ties, which rounding must not break.
+        f_values = sums[:, :-1] / dfs / np.maximum(error, np.finfo(float).tiny)
+        n_as_large += (f_values >= observed * (1 - 1e-9)).sum(axis=0)
+    p_values = (n_as_large + 1) / (n_permutations + 1)
+    return {
+        term: row._replace(f_value=float(f), p_value=float(p), error_term=RESIDUAL)
+        for term, row, f, p in zip(terms, rows, observed, p_values, strict=True)
+    }
+
+
+def _notes(model: _Model, test: str, n_permutations: int) -> list[str]:
+    notes = []
+    if model.shape[0] == 1:
+        notes.append(
+            "No tests: one partition cannot show what is due to chance. Set n_partitions=4, for "
+            "example, unless the rows are in time order."
+        )
+    elif test == "permutation" and model.residual.df == 0:
+        notes.append("No tests: the terms leave no residual. Ask for fewer interactions.")
+    elif test == "permutation":
+        notes.append(
+            f"p-values from {n_permutations} permutations. They are too small where the residuals "
+            "of neighbouring settings are correlated; those of the default test are not."
+        )
+    else:
+        notes.append("p-values are conditional on the data at hand.")
+    confounded = [term.name for term in model.terms if model.bases[term].shape[1] == 0]
+    if confounded:
+        notes.append(f"This grid cannot tell {', '.join(confounded)} from the other terms.")
+    return notes

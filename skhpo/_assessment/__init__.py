@@ -1,0 +1,1 @@
+"""Nested cross-validation, comparisons of models, forecast tests and leak checks."""

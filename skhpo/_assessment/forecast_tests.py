@@ -1,0 +1,142 @@
+"""Tests of equal accuracy for forecasts whose errors are correlated over time."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.fft import dct
+
+from skhpo._analysis.paired import PairedTest, t_test
+from skhpo._arrays import Floats
+from skhpo._checks import check_confidence, check_count
+from skhpo._split.times import holds_dates, library_of
+
+
+def diebold_mariano(
+    loss_a: ArrayLike,
+    loss_b: ArrayLike,
+    *,
+    horizon: int | None = None,
+    lags: int | None = None,
+    alternative: str = "two-sided",
+    confidence: float = 0.95,
+) -> PairedTest:
+    """Test whether two forecasts have the same expected loss.
+
+    The long-run variance of `loss_a - loss_b` over `T` periods is the mean of its first
+    `max(1, floor(min(0.4 T^(2/3), T / (3 horizon))))` squared cosine coefficients, and the
+    statistic is referred to a t distribution with that many degrees of freedom. Unlike the
+    usual Bartlett variance, this keeps the test's size when forecasts overlap.
+
+    Parameters
+    ----------
+    loss_a, loss_b : array-like of shape (n_times,)
+        The loss of each forecast in each period, such as its squared error, in time order.
+        For a panel, average over the rows of each period first.
+    horizon : int, default=None
+        How many periods ahead the forecasts look. By default it is estimated from the first
+        autocorrelation `r` of the differences, as `(1 + r) / (1 - r)`.
+    lags : int, default=None
+        Use instead the Bartlett (Newey-West) variance with this many lags and the normal
+        distribution, as statsmodels does; `horizon` then plays no part. This reproduces
+        published figures, but rejects too often at long horizons.
+    alternative : {"two-sided", "less", "greater"}, default="two-sided"
+        `"less"` is the alternative that `loss_a` is lower, so that forecast `a` is better.
+    confidence : float, default=0.95
+        Level of the interval.
+
+    Returns
+    -------
+    test : PairedTest
+        With `statistic`, `pvalue`, `df`, `mean_difference` (negative where `a` is better),
+        `standard_error` and `interval`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skhpo import diebold_mariano
+    >>> errors = np.random.default_rng(0).normal(size=(2, 200)) * [[1.0], [1.3]]
+    >>> test = diebold_mariano(errors[0] ** 2, errors[1] ** 2, horizon=1)
+    >>> test.mean_difference < 0, test.pvalue < 0.05
+    (True, True)
+    """
+    check_confidence(confidence)
+    if alternative not in ("two-sided", "less", "greater"):
+        raise ValueError(
+            f"alternative must be 'two-sided', 'less' or 'greater'; got {alternative!r}."
+        )
+    if horizon is not None:
+        check_count(horizon, "horizon", 0)
+    differences = _differences(loss_a, loss_b)
+    centred = differences - differences.mean()
+    if lags is None:
+        df: float = _n_cosines(centred, horizon)
+        variance = np.square(dct(centred, norm="ortho")[1 : int(df) + 1]).mean()
+    else:
+        check_count(lags, "lags", 0)
+        df, variance = np.inf, _bartlett_variance(centred, lags)
+    standard_error = float(np.sqrt(variance / len(centred)))
+    return t_test("Diebold-Mariano test", differences, standard_error, df, confidence, alternative)
+
+
+def _n_cosines(centred: Floats, horizon: int | None) -> int:
+    n_times = len(centred)
+    memory = _persistence(centred) if horizon is None else horizon
+    # The small addend keeps a whole number, as for 1,000 periods, from being rounded down.
+    return max(1, int(min(0.4 * n_times ** (2 / 3), n_times / (3 * max(memory, 1))) + 1e-9))
+
+
+def _persistence(centred: Floats) -> float:
+    """For squared errors of sums over `h` periods, this is about `h`."""
+    correlation = centred[1:] @ centred[:-1] / (centred @ centred) if centred.any() else 0.0
+    return float((1 + correlation) / (1 - correlation))
+
+
+def _bartlett_variance(centred: Floats, lags: int) -> float:
+    covariances = sum(
+        (1 - lag / (lags + 1)) * (centred[lag:] @ centred[:-lag])
+        for lag in range(1, min(lags + 1, len(centred)))
+    )
+    return float(centred @ centred + 2 * covariances) / len(centred)
+
+
+def _differences(loss_a: Any, loss_b: Any) -> Floats:
+    a, b = _losses(loss_a, "loss_a"), _losses(loss_b, "loss_b")
+    if len(a) != len(b) or len(a) < 2:
+        raise ValueError(
+            "loss_a and loss_b must cover the same periods, at least 2; got "
+            f"{len(a)} and {len(b)} values."
+        )
+    indexes = [loss.index for loss in (loss_a, loss_b) if _has_index(loss)]
+    if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
+        raise ValueError(
+            "loss_a and loss_b have different indexes, so their periods may not pair up. Align "
+            "them first, with loss_a.align(loss_b, join='inner')."
+        )
+    for index in indexes:
+        for level in map(index.get_level_values, range(index.nlevels)):
+            # Reversing time does not change the variance.
+            is_ordered = level.is_monotonic_increasing or level.is_monotonic_decreasing
+            if holds_dates(level) and not (is_ordered and level.is_unique):
+                raise ValueError(
+                    "The dates in the index of the losses repeat or are not sorted. Give one loss "
+                    "per period in time order, for example with loss.groupby(dates).mean()."
+                )
+    return a - b
+
+
+def _has_index(loss: Any) -> bool:
+    return library_of(loss) == "pandas" and hasattr(loss, "iloc")
+
+
+def _losses(loss: Any, name: str) -> Floats:
+    values = np.asarray(loss, dtype=np.float64)
+    if values.ndim == 0 or values.size != len(values):
+        raise ValueError(f"{name} must hold one loss per period; got shape {values.shape}.")
+    unknown = ~np.isfinite(values.ravel())
+    if unknown.any():
+        raise ValueError(
+            f"{name} is missing or infinite in {unknown.sum()} of {len(values)} periods, first at "
+            f"position {unknown.argmax()}. Drop those periods from both losses."
+        )
+    return values.ravel()

@@ -1,0 +1,1 @@
+"""A file of finished evaluations, from which a search resumes."""

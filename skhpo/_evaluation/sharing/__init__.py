@@ -1,0 +1,1 @@
+"""Find the work that candidates have in common, and do it once."""

@@ -1,0 +1,135 @@
+"""Turn requests into fits: find which share a prefix, and which share a whole model."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any, NamedTuple
+
+from sklearn import get_config
+
+from skhpo._evaluation.families import Growth, find_growth
+from skhpo._evaluation.jobs import Continuation, Problem, Request, Split
+from skhpo._evaluation.sharing.steps import Step, decompose
+from skhpo._results.outcome import Job
+
+
+class Member(NamedTuple):
+    """A job that a fit answers."""
+
+    job: Job
+    params: dict[str, Any]
+    size: int
+
+
+@dataclass(slots=True, eq=False)
+class Fit:
+    """One fit of a final estimator on one split, and the jobs that it answers, largest first."""
+
+    split: int
+    steps: tuple[Step, ...]
+    nodes: tuple[int, ...]  # name the stage after each step but the last, on this split
+    lasting: frozenset[int]  # nodes that later rounds are likely to need
+    model: int  # the same for fits that differ only in split and size
+    growth: Growth | None
+    members: list[Member] = field(default_factory=list)
+    waypoints: tuple[int, ...] = ()  # sizes at which an inexact model is resumed
+    checkpoint: Any = None
+    keeps_checkpoint: bool = False
+
+    def alone(self) -> list["Fit"]:
+        """One fit for each job."""
+        return [replace(self, members=[member]) for member in self.members]
+
+
+class Recipe(NamedTuple):
+    """What is the same for a row on all splits."""
+
+    steps: tuple[Step, ...]
+    prefixes: tuple[int, ...]
+    model: int
+    growth: Growth | None
+
+
+class Planner:
+    """Plans the rounds of one search. Equal prefixes and models get equal numbers throughout."""
+
+    def __init__(
+        self, problem: Problem, continuation: Continuation | None, *, many_rounds: bool
+    ) -> None:
+        self.problem = problem
+        self.continuation = continuation
+        self.many_rounds = many_rounds
+        self.splits: dict[int, Split] = {}
+        self._numbers: dict[Hashable, int] = {}
+        self._counter = count()
+        self._recipes: dict[int, Recipe] = {}
+        self._rows_with_prefix: Counter[int] = Counter()
+
+    def plan(self, requests: list[Request]) -> list[Fit]:
+        """Fits in the order of the requests, but with those that share a prefix side by side."""
+        recipes = [self.recipe(request) for request in requests]
+        fits: dict[Hashable, Fit] = {}
+        prefixes = {}
+        for request, recipe in zip(requests, recipes, strict=True):
+            split = self._number(request.split)
+            self.splits[split] = request.split
+            growth = recipe.growth
+            stands_alone = growth is None or growth.resumes
+            key = request.job if stands_alone else (recipe.model, split)
+            if key not in fits:
+                fit = fits[key] = self._fit(request, recipe, split)
+                prefixes[fit] = recipe.prefixes
+            fits[key].members.append(
+                Member(request.job, request.params, growth.size if growth else 1)
+            )
+        for fit in fits.values():
+            fit.members.sort(key=lambda member: -member.size)
+        return sorted(fits.values(), key=prefixes.__getitem__)
+
+    def recipe(self, request: Request) -> Recipe:
+        row = request.job.row
+        if row not in self._recipes:
+            steps = decompose(self.problem.estimator, request.params)
+            prefixes = [-1]
+            for step in steps[:-1]:
+                prefixes.append(self._number((prefixes[-1], step.key())))
+            self._rows_with_prefix.update(prefixes)
+            growth = find_growth(steps[-1], self._final_arguments(steps[-1]), self.continuation)
+            final = steps[-1].key(without=growth.family.size if growth else None)
+            model = self._number(("model", prefixes[-1], final))
+            self._recipes[row] = Recipe(steps, tuple(prefixes[1:]), model, growth)
+        return self._recipes[row]
+
+    def waypoints(self, request: Request) -> tuple[int, ...] | None:
+        """The sizes at which the model is resumed, or None where it equals a plain fit."""
+        growth = self.recipe(request).growth
+        return request.earlier_sizes if growth and not growth.exact else None
+
+    def _fit(self, request: Request, recipe: Recipe, split: int) -> Fit:
+        nodes = tuple(self._number((split, prefix)) for prefix in recipe.prefixes)
+        lasting = frozenset(nodes[depth - 1] for depth in self._lasting_depths(recipe) if depth)
+        fit = Fit(split, recipe.steps, nodes, lasting, recipe.model, recipe.growth)
+        if recipe.growth and recipe.growth.resumes:
+            fit.waypoints = self.waypoints(request) or ()
+            fit.keeps_checkpoint = request.may_continue
+        return fit
+
+    def _lasting_depths(self, recipe: Recipe) -> Iterable[int]:
+        """The length of the prefix that is not tuned, and of the one that other rows share."""
+        if not self.many_rounds or not recipe.prefixes:
+            return ()
+        tuned = [bool(step.params) or step.replaced for step in recipe.steps[:-1]]
+        shared = sum(self._rows_with_prefix[prefix] > 1 for prefix in recipe.prefixes)
+        return [*tuned, True].index(True), shared
+
+    def _final_arguments(self, final: Step) -> list[str]:
+        """The names of the arguments that may reach the final step's `fit`."""
+        prefix = "" if get_config()["enable_metadata_routing"] else final.prefix
+        return [n.removeprefix(prefix) for n in self.problem.fit_params if n.startswith(prefix)]
+
+    def _number(self, key: Hashable) -> int:
+        number = self._numbers.get(key)
+        if number is None:
+            number = self._numbers[key] = next(self._counter)
+        return number

@@ -1,0 +1,117 @@
+"""The output of a pipeline's prefix on one split, and the bounded cache that holds it."""
+
+import pickle
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from skhpo._evaluation.sharing.planning import Fit
+
+N_SAMPLED_ITEMS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Rows as they leave a prefix, and either transformed rows to score or the fitted steps."""
+
+    X_fit: Any
+    X_scored: tuple[Any, ...]  # test rows and, with train scores, training rows
+    steps: tuple[Any, ...]
+
+    def private(self) -> "Stage":
+        """A copy that a later step may overwrite."""
+        return Stage(_copy(self.X_fit), tuple(map(_copy, self.X_scored)), self.steps)
+
+
+def _copy(rows: Any) -> Any:
+    # A DataFrame's own copy changes its memory layout, and with it the last bits of a fit.
+    return pickle.loads(pickle.dumps(rows, 4)) if hasattr(rows, "iloc") else deepcopy(rows)
+
+
+def size_in_bytes(value: Any, depth: int = 8) -> int:
+    """The memory that `value` holds; large collections are judged by a sample."""
+    if hasattr(value, "iloc"):
+        return int(np.sum(value.memory_usage(deep=True)))
+    if hasattr(value, "estimated_size"):
+        return int(value.estimated_size())
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return value.nbytes
+    own = sys.getsizeof(value)
+    items: Collection[Any]
+    if isinstance(value, np.ndarray):
+        items = value.ravel()
+    elif isinstance(value, dict):
+        items = value.items()
+    elif isinstance(value, list | tuple | set):
+        items = value
+    else:
+        items = () if callable(value) else getattr(value, "__dict__", {}).values()
+    if not depth or not len(items):
+        return own
+    sample = [size_in_bytes(item, depth - 1) for item in islice(items, N_SAMPLED_ITEMS)]
+    return own + sum(sample) * len(items) // len(sample)
+
+
+class StageCache:
+    """Stages by node. One stays while waiting fits need it or, if lasting, while there is room.
+
+    Lasting stages take at most half of the limit, which leaves the rest for the round at hand.
+    """
+
+    def __init__(self, limit: int, given: Mapping[int, Stage] | None = None) -> None:
+        self.limit = limit
+        self.stages = dict(given or {})
+        self.sizes: dict[int, int] = {}  # of the stages that were put here, not given
+        self.n_bytes = 0
+        self._waiting: Counter[int] = Counter()
+
+    @property
+    def crowded(self) -> bool:
+        return self.n_bytes > self.limit // 2
+
+    def expect(self, fits: Iterable[Fit]) -> None:
+        self._waiting = Counter(node for fit in fits for node in fit.nodes)
+
+    def depth(self, fit: Fit) -> int:
+        """How many of the fit's steps are done already."""
+        return max((d for d, node in enumerate(fit.nodes, 1) if node in self.stages), default=0)
+
+    def branches_at(self, fit: Fit, depth: int) -> bool:
+        """Whether another waiting fit shares exactly `depth` steps with this one."""
+        deeper = self._waiting[fit.nodes[depth]] if depth < len(fit.nodes) else 1
+        return self._waiting[fit.nodes[depth - 1]] > deeper
+
+    def put(self, node: int, stage: Stage) -> None:
+        """Keep the stage if there is room."""
+        size = size_in_bytes(stage)
+        if node not in self.stages and self.n_bytes + size <= self.limit:
+            self.stages[node] = stage
+            self.sizes[node] = size
+            self.n_bytes += size
+
+    def keep_original(self, node: int, stage: Stage) -> Stage:
+        """Put the stage here, if it can be shared, and return one that the caller may overwrite."""
+        self.put(node, stage)
+        try:
+            return stage.private() if node in self.stages else stage
+        except Exception:  # such as a generator of documents, which can be read only once
+            self._drop(node)
+            return stage
+
+    def release(self, fit: Fit) -> None:
+        """Note that `fit` needs no more stages, and drop those that nobody needs."""
+        for node in fit.nodes:
+            self._waiting[node] -= 1
+            unwanted = node not in fit.lasting or self.crowded
+            if not self._waiting[node] and node in self.sizes and unwanted:
+                self._drop(node)
+
+    def _drop(self, node: int) -> None:
+        del self.stages[node]
+        self.n_bytes -= self.sizes.pop(node)

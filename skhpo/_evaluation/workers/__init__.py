@@ -1,0 +1,1 @@
+"""Run fits on other threads, processes or machines."""

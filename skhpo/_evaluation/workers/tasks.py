@@ -1,0 +1,83 @@
+"""A task: fits on one split that go to a worker together. Workers keep nothing between tasks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from time import perf_counter, time
+from typing import Any
+
+from skhpo._evaluation.fitting import Bench, Report
+from skhpo._evaluation.jobs import Problem, Split
+from skhpo._evaluation.sharing.planning import Fit
+from skhpo._evaluation.sharing.stages import Stage, StageCache, size_in_bytes
+from skhpo._evaluation.workers.packing import can_travel
+from skhpo._sklearn import openmp_threads, threadpool_controller
+
+# Long enough to hide a round trip, short enough that a crash loses little.
+TASK_SECONDS = 0.2
+# A task may run this many times as long as the prefix that it had to fit.
+PREFIX_FACTOR = 5
+
+
+@dataclass(frozen=True)
+class Task:
+    number: int
+    fits: list[Fit]
+    prepare_depth: int  # if not 0, only compute the first fit's stage at this depth
+    cache_limit: int
+    room: int  # the parent takes back no larger stage
+    deadline: float  # no fit starts after this time
+    n_threads: int
+
+
+@dataclass
+class TaskResult:
+    number: int
+    reports: dict[int, Report] = field(default_factory=dict)  # by position; the rest did not run
+    stages: dict[int, Stage] = field(default_factory=dict)
+    stage_bytes: int = 0
+    fit_seconds: float = 0.0  # per fit, without prefixes
+
+
+def run_task(
+    task: Task, problem: Problem, X: Any, split: Split, stages: Mapping[int, Stage]
+) -> TaskResult:
+    cache = StageCache(task.cache_limit, stages)
+    n_threads = min(task.n_threads, openmp_threads())
+    bench = Bench(problem, X, {task.fits[0].split: split}, cache, n_threads)
+    # OpenMP's limit belongs to the thread, and joblib sets it for processes only.
+    with threadpool_controller().limit(limits=n_threads, user_api="openmp"):
+        return _prepare(task, bench) if task.prepare_depth else _fit(task, bench)
+
+
+def _prepare(task: Task, bench: Bench) -> TaskResult:
+    fit = task.fits[0]
+    stage, report = bench.prepare(fit, task.prepare_depth)
+    result = TaskResult(task.number, {0: report}, stage_bytes=size_in_bytes(stage))
+    if stage is not None and result.stage_bytes <= task.room and can_travel(stage):
+        result.stages[fit.nodes[task.prepare_depth - 1]] = stage
+    return result
+
+
+def _fit(task: Task, bench: Bench) -> TaskResult:
+    result = TaskResult(task.number)
+    if time() > task.deadline:
+        return result
+    positions = {fit: position for position, fit in enumerate(task.fits)}
+    start, prefix_seconds = perf_counter(), 0.0
+    for fit, report in bench.run(task.fits):
+        result.reports[positions[fit]] = report
+        # Any learner may be resumed inexactly; one that cannot come back is trained anew.
+        if fit.growth and not fit.growth.exact and not can_travel(report.checkpoint):
+            report.checkpoint = None
+        prefix_seconds += sum(map(sum, report.step_times.values()))
+        fit_seconds = perf_counter() - start - prefix_seconds
+        result.fit_seconds = fit_seconds / len(result.reports)
+        # Fits that turn out slow go back to be shared out, and what is done gets recorded.
+        overdue = fit_seconds > max(2 * TASK_SECONDS, PREFIX_FACTOR * prefix_seconds)
+        if overdue or time() > task.deadline:
+            break
+    lasting = frozenset().union(*(fit.lasting for fit in task.fits))
+    for node, size in bench.cache.sizes.items():
+        if node in lasting and size <= task.room and can_travel(bench.cache.stages[node]):
+            result.stages[node] = bench.cache.stages[node]
+    return result

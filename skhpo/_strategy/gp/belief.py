@@ -1,0 +1,89 @@
+"""What the Gaussian process believes after the results so far, and what it makes a point worth."""
+
+import numpy as np
+
+from skhpo._arrays import Floats, Indices
+from skhpo._strategy.feasibility import Feasibility
+from skhpo._strategy.gp.acquisition import Acquisition
+from skhpo._strategy.gp.process import NEW, Forecast, Observations, Posterior, fit_kernel
+from skhpo._strategy.gp.warping import Warp
+from skhpo._strategy.history import History
+
+MAX_OBSERVATIONS = 200
+REFIT_GROWTH = 1.15
+# A stationary process overrates what it does not know, once the warp has flattened the poor side.
+DOUBT = 0.8
+
+
+class Belief:
+    """The posterior of one round. It keeps an `earlier` one's kernel until the data have grown.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (n_modelled,)
+        The rows of the history that are modelled.
+    means : ndarray of shape (n_modelled,)
+        Their posterior means.
+    """
+
+    def __init__(
+        self,
+        history: History,
+        acquisition: Acquisition,
+        rng: np.random.Generator,
+        earlier: "Belief | None" = None,
+    ) -> None:
+        space = history.space
+        self._acquisition, self._varying = acquisition, space.cell_widths < 1
+        self.warp = Warp(history)
+        self.feasibility = Feasibility(space, history.points, history.failed)
+        values = self.warp.values
+        self.rows = _choose_rows(values, history.leader(), rng)
+        rows, stages = np.nonzero(np.isfinite(values[self.rows]))
+        points = self.inputs(history.points[self.rows])
+        data = Observations(points, rows, stages, values[self.rows[rows], stages])
+
+        self._n_values_at_fit: int = int(np.isfinite(values).sum())
+        if earlier and self._n_values_at_fit < REFIT_GROWTH * earlier._n_values_at_fit:
+            kernel, self._n_values_at_fit = earlier.posterior.kernel, earlier._n_values_at_fit
+        else:
+            start = earlier.posterior.kernel if earlier else None
+            kernel = fit_kernel(data, space.ordered[self._varying], start)
+        self.posterior: Posterior = Posterior(kernel, data, history.scales / history.n_stages)
+
+        # With one stage nothing is raced, and the incumbent is the best smoothed score.
+        own = np.arange(len(points)) if history.n_stages > 1 else np.full(len(points), NEW)
+        self.means = Forecast(self.posterior, points, own).mean
+        complete = np.isfinite(history.scores[self.rows]).all(axis=1)
+        self._incumbent = self.means[complete].max() if complete.any() else self.means.max()
+
+    def inputs(self, points: Floats) -> Floats:
+        """An inactive column sits at mid-range; its parent already sets the point apart."""
+        return np.nan_to_num(points[..., self._varying], nan=0.5)
+
+    def forecast(self, points: Floats) -> Forecast:
+        """For points that have not been tried."""
+        return Forecast(self.posterior, self.inputs(points), np.full(len(points), NEW))
+
+    def promise(self, forecast: Forecast) -> Floats:
+        """The log acquisition."""
+        return self._acquisition(forecast.mean - self._incumbent, DOUBT * forecast.std)
+
+    def worth(self, points: Floats) -> Floats:
+        """The log acquisition of new points, less where fits tend to fail."""
+        return self.promise(self.forecast(points)) + self.feasibility.log_weight(points)
+
+
+def _choose_rows(values: Floats, leader: int | None, rng: np.random.Generator) -> Indices:
+    """All rows, or as many of the best, the latest and random ones as keep the cost bounded."""
+    counts = np.isfinite(values).sum(axis=1)
+    rows = np.flatnonzero(counts)
+    if counts.sum() <= MAX_OBSERVATIONS:
+        return rows
+    rank = np.argsort(np.argsort(-np.nanmean(values[rows], axis=1), kind="stable"))
+    age = np.arange(len(rows))[::-1]
+    # The best rows saw the most stages, so fewer of them make an equal share.
+    turn = np.min([rank * np.sqrt(values.shape[1]), age, rng.permutation(age)], axis=0)
+    turn[rows == leader] = -1
+    rows = rows[np.argsort(turn, kind="stable")]
+    return np.sort(rows[np.cumsum(counts[rows]) <= MAX_OBSERVATIONS])

@@ -1,0 +1,1 @@
+"""Hyperband's brackets, promotions and proposals."""

@@ -1,0 +1,98 @@
+"""The tree-structured Parzen estimator: propose where good points outnumber bad ones."""
+
+import math
+from collections.abc import Container, Hashable
+
+import numpy as np
+
+from skhpo._arrays import Floats, Indices
+from skhpo._space import Space
+from skhpo._strategy.feasibility import Feasibility
+from skhpo._strategy.tpe.parzen import Parzen
+
+MAX_GOOD = 25
+MAX_BAD = 200
+# More draws find a higher ratio, but mostly in the tails, where it says least.
+DRAWS_PER_POINT = 8
+MIN_DRAWS = 24
+FIRST_BANDWIDTH = 0.14
+BANDWIDTH_DECAY = 0.1
+MIN_BANDWIDTH_IN_CELLS = 0.5
+FRESH_CHOICE = 0.4
+BAD_SHARPNESS = 0.85
+WEIGHT_POWER = 2
+
+
+def propose(
+    space: Space,
+    points: Floats,
+    scores: Floats,
+    n: int,
+    rng: np.random.Generator,
+    *,
+    taken: Container[Hashable],
+    gamma: float,
+) -> Floats:
+    """Up to `n` new, valid and diverse points; fewer only if the space has run out.
+
+    `points` has shape (n_points, n_columns), and `scores` (n_points,), with NaN for a failure.
+    """
+    good, good_density, bad_density = fit_densities(space, points, scores, gamma, rng)
+    if not len(good) or not n:
+        return space.sample_new(n, rng, taken=taken)
+    draws = good_density.sample(max(DRAWS_PER_POINT * n, MIN_DRAWS), rng)
+    log_good, log_bad = good_density.log_density(draws), bad_density.log_density(draws)
+    log_good += Feasibility(space, points, np.isnan(scores)).log_weight(draws)
+    n_kernels = len(bad_density.weights)
+    chosen: dict[Hashable, Floats] = {}
+    for _ in range(len(draws)):
+        best = int(np.argmax(log_good - log_bad))
+        log_good[best] = -np.inf
+        if (key := space.new_key(draws[best], taken, chosen)) is None:
+            continue
+        chosen[key] = draws[best]
+        if len(chosen) == n:
+            break
+        # Until its score is known a pick counts as bad, which keeps the next one away from it.
+        pick = Parzen(space, draws[[best]], np.ones(1), bad_density.bandwidths)
+        log_bad = np.logaddexp(log_bad, pick.log_kernels(draws)[:, 0] - math.log(n_kernels))
+    stream = space.stream(rng, taken)
+    while len(chosen) < n and (point := next(stream, None)) is not None:
+        chosen.setdefault(space.key(point), point)
+    return np.reshape(list(chosen.values()), (-1, len(space.columns)))
+
+
+def fit_densities(
+    space: Space, points: Floats, scores: Floats, gamma: float, rng: np.random.Generator
+) -> tuple[Indices, Parzen, Parzen]:
+    """The indices of the good points, their density, and that of the bad ones."""
+    good, bad = split_good_from_bad(scores, gamma)
+    if len(bad) > MAX_BAD:
+        bad = rng.choice(bad, MAX_BAD, replace=False)
+    bandwidths = _bandwidths(space, max(len(points), 1))
+    by_rank = np.arange(len(good), 0, -1.0) ** WEIGHT_POWER
+    return (
+        good,
+        Parzen(space, points[good], by_rank, bandwidths),
+        Parzen(space, points[bad], np.ones(len(bad)), BAD_SHARPNESS * bandwidths),
+    )
+
+
+def split_good_from_bad(scores: Floats, gamma: float) -> tuple[Indices, Indices]:
+    """The indices of the best `gamma` of the points, best first, and those of the others.
+
+    Among equal scores the earlier point ranks higher. A point that ties with the worst one is
+    never good, so a plateau attracts nothing, and if all scores are equal none is good.
+    """
+    scores = np.nan_to_num(scores, nan=-np.inf)
+    order = np.argsort(-scores, kind="stable")
+    n_above_worst = int(np.sum(scores > scores.min(initial=np.inf)))
+    n_good = min(math.ceil(gamma * len(scores)), MAX_GOOD, n_above_worst)
+    return order[:n_good], order[n_good:]
+
+
+def _bandwidths(space: Space, n_points: int) -> Floats:
+    """Kernels narrow as points gather, but always reach a discrete value's neighbours."""
+    width = FIRST_BANDWIDTH * (n_points / 10) ** -BANDWIDTH_DECAY
+    widths = np.maximum(width, MIN_BANDWIDTH_IN_CELLS * space.cell_widths)
+    return np.where(space.ordered, widths, FRESH_CHOICE)
