@@ -100,7 +100,7 @@ class PurgedTimeSeriesSplit(PurgedSplitter):
         gap = labels.fixed_gap(lengths["embargo"])
         if gap is not None:
             self._check_training_rows(axis, edges[0], gap)
-            trains = (_rows_before(axis, first - gap, window) for first in edges[:-1])
+            trains = (rows_before(axis, first - gap, window) for first in edges[:-1])
         else:
             reach = labels.reach(lengths["embargo"])
             self._check_training_rows(axis, edges[0], int(reach.min()))
@@ -140,7 +140,7 @@ class PurgedTimeSeriesSplit(PurgedSplitter):
             )
 
 
-def _rows_before(axis: TimeAxis, stop: int, window: Length | None) -> Indices:
+def rows_before(axis: TimeAxis, stop: int, window: Length | None) -> Indices:
     if isinstance(window, Duration):
         return axis.rows_between(min(axis.window_start(stop - 1, window), stop - 1), stop)
     return axis.rows_between(max(0, stop - window) if window else 0, stop)

@@ -8,7 +8,8 @@ from sklearn.model_selection import TimeSeriesSplit
 from skhpo._arrays import Indices
 from skhpo._sklearn import count_rows
 from skhpo._split.base import PurgedSplitter
-from skhpo._split.forward import PurgedTimeSeriesSplit
+from skhpo._split.forward import PurgedTimeSeriesSplit, rows_before
+from skhpo._split.sources import has_index_of_dates
 
 
 def is_time_ordered(cv: Any) -> bool:
@@ -31,3 +32,18 @@ def as_purged(cv: Any) -> PurgedSplitter | None:
     if isinstance(cv, TimeSeriesSplit):
         return PurgedTimeSeriesSplit(cv.n_splits, horizon=cv.gap, time="rows")
     return cv if isinstance(cv, PurgedSplitter) else None
+
+
+def is_dated(data: Any) -> bool:
+    """Whether the index of `data`, or one of its levels, holds dates or periods."""
+    return has_index_of_dates(data)
+
+
+def last_window(cv: Any, X: Any, y: Any = None, groups: Any = None) -> Indices | None:
+    """The rows of a rolling window that ends with the data; None if `cv` has no such window."""
+    if not is_time_ordered(cv) or not cv.max_train_size:
+        return None
+    if isinstance(cv, TimeSeriesSplit):
+        return np.arange(count_rows(X))[-cv.max_train_size :]
+    axis = cv.labels(X, y, groups).axis
+    return rows_before(axis, axis.n_times, cv.lengths()["max_train_size"])

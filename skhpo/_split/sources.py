@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skhpo._sklearn import count_rows
+from skhpo._split.tables import as_groups
 from skhpo._split.times import holds_dates, library_of
 
 _NAMES_OF_TIMES = {"date", "datetime", "period", "time", "timestamp", "year"}
@@ -26,7 +27,7 @@ def find_times(time: Any, end_time: Any, X: Any, y: Any, groups: Any) -> Column 
     if end_time == "groups":
         return _column_of_groups(groups, 0)
     if time == "groups":
-        return Column(_required(groups, "time"), "groups")
+        return Column(as_groups(_required(groups, "time")), "groups")
     if time is None:
         return _default_times(end_time, X, y, groups)
     if time == "index":
