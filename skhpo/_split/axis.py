@@ -10,7 +10,7 @@ from skhpo._arrays import Indices
 from skhpo._split.calendar import Calendar
 from skhpo._split.lengths import Duration, Length
 from skhpo._split.ranking import Ranks, as_keys, rank_times, rank_type
-from skhpo._split.times import Times
+from skhpo._split.times import Times, read_times
 
 
 class TimeAxis:
@@ -77,8 +77,35 @@ class TimeAxis:
 
     def window_start(self, last: int, duration: Duration, n: int = 1) -> int:
         """The first rank in a window of `n` durations that ends with the rank `last`."""
-        before = self._calendar.subtract(self.times[last : last + 1], duration, n)
+        before = self._calendar.shift(self.times[last : last + 1], duration, -n)
         return int(self.last_rank_by(before)[0]) + 1
+
+    def blocks_from(self, first_test: Any, size: Length) -> list[int]:
+        """The first rank of each block of `size` from the time `first_test` on, then `n_times`."""
+        start = self._instant(first_test)
+        first = int(np.searchsorted(self.times, start)[0])
+        if first == self.n_times:
+            raise ValueError(
+                f"first_test={first_test!r} is after the last time of the data, "
+                f"{self.describe(first - 1)}. Choose an earlier one."
+            )
+        if isinstance(size, Duration):
+            return [*self._calendar.block_starts(start, size).tolist(), self.n_times]
+        return [*range(first, self.n_times, size), self.n_times]
+
+    def _instant(self, first_test: Any) -> NDArray[Any]:
+        """`first_test` as an array of one value that can be compared with `times`."""
+        given = read_times([first_test], "first_test")
+        own = self.row_times or Times(self.times, "numbers")
+        if given.kind != own.kind or (given.utc_offsets and not own.utc_offsets):
+            found = own.describe_kind() if self.row_times else "the positions of the rows"
+            raise ValueError(
+                f"first_test={first_test!r} cannot be compared with the times, which are {found}, "
+                f"such as {self.describe(0)}. Give it in that form, or set time= to other times."
+            )
+        instant = in_working_unit(given.values)
+        is_local = own.utc_offsets and not given.utc_offsets
+        return self._calendar.from_local(instant) if is_local else instant
 
     def times_as_given(self, ranks: Indices | slice) -> NDArray[Any]:
         """The times at `ranks`, with elapsed times as durations again."""

@@ -20,7 +20,7 @@ class PurgedSplitter(BaseCrossValidator):
 
     __metadata_request__split = {"groups": None}
 
-    def __init__(self, n_splits: int, horizon: Any, embargo: Any, time: Any, end_time: Any) -> None:
+    def __init__(self, n_splits: Any, horizon: Any, embargo: Any, time: Any, end_time: Any) -> None:
         self.n_splits = n_splits
         self.horizon = horizon
         self.embargo = embargo

@@ -2,11 +2,14 @@
 
 import warnings
 from collections.abc import Callable
+from functools import cached_property
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from skhpo._arrays import Indices
 from skhpo._split.lengths import Duration
 
 _DAY = np.timedelta64(1, "D")
@@ -20,13 +23,13 @@ class Calendar:
     def __init__(
         self, times: NDArray[Any], utc_offsets: Callable[[NDArray[Any]], NDArray[Any]] | None
     ) -> None:
-        self._utc_offsets = utc_offsets
+        self._times, self._utc_offsets = times, utc_offsets
         self._local_times = self.to_local(times)
         self._offsets = self._local_times - times
 
     def add(self, instants: NDArray[Any], duration: Duration) -> NDArray[Any]:
         """The latest instants that `duration` after `instants` can mean."""
-        if not duration.months and duration.offset is None and duration.fixed < _DAY:
+        if duration.is_below_a_day:
             return np.asarray(instants + duration.fixed)
         local = self.to_local(instants)
         ends = self._add_months(local, duration.months) + duration.fixed
@@ -34,29 +37,47 @@ class Calendar:
             ends = np.maximum(ends, _add_offset(local, duration.offset))
         # A day is 24 hours in hourly data, and from one local midnight to the next in daily data.
         by_elapsed_time = instants + (ends - local)
-        latest: NDArray[Any] = np.maximum(self._from_local(ends), by_elapsed_time)
+        latest: NDArray[Any] = np.maximum(self.from_local(ends), by_elapsed_time)
         return latest
 
-    def subtract(self, instants: NDArray[Any], duration: Duration, n: int) -> NDArray[Any]:
-        """The instants `n` durations earlier, by the local clock from a day upward."""
+    def shift(self, instants: NDArray[Any], duration: Duration, n: int) -> NDArray[Any]:
+        """The instants `n` durations later, by the local clock from a day upward."""
+        if duration.is_below_a_day:
+            return np.asarray(instants + n * duration.fixed)
+        local = self.to_local(instants)
         if duration.offset is not None and not duration.months:
-            return self._from_local(_add_offset(self.to_local(instants), -n * duration.offset))
-        if not duration.months and duration.fixed < _DAY:
-            return np.asarray(instants - n * duration.fixed)
-        local = self._add_months(self.to_local(instants), -n * duration.months)
-        return self._from_local(local - n * duration.fixed)
+            return self.from_local(_add_offset(local, n * duration.offset))
+        return self.from_local(self._add_months(local, n * duration.months) + n * duration.fixed)
+
+    def block_starts(self, start: NDArray[Any], duration: Duration) -> Indices:
+        """The first rank of each successive `duration` from `start` on that holds any time."""
+        first = int(np.searchsorted(self._times, start)[0])
+        if duration.is_below_a_day:
+            blocks = (self._times[first:] - start) // duration.fixed
+            return first + np.unique(blocks, return_index=True)[1]
+        if duration.months and self._is_monthly:
+            # Whole months, since the day on which a month is recorded varies.
+            month = self._local_times[first : first + 1].astype("M8[M]")
+            start = self.from_local(month.astype(start.dtype))
+        start = self.shift(start, duration, 0)  # rolls a holiday forward to a business day
+        later = (self.shift(start, duration, n)[0] for n in count(1))
+        bounds = takewhile(lambda bound: bound <= self._times[-1], later)
+        return np.unique([first, *(max(first, self._times.searchsorted(b)) for b in bounds)])
 
     def to_local(self, instants: NDArray[Any]) -> NDArray[Any]:
         return instants + self._utc_offsets(instants) if self._utc_offsets else instants
 
-    def _from_local(self, local: NDArray[Any]) -> NDArray[Any]:
+    def from_local(self, local: NDArray[Any]) -> NDArray[Any]:
         """Use the offset of the last time in the data whose clock shows `local` or less."""
         if self._utc_offsets is None:
             return local
         earliest_from_here = np.minimum.accumulate(self._local_times[::-1])[::-1]
         last = np.searchsorted(earliest_from_here, local, side="right") - 1
-        instants: NDArray[Any] = local - self._offsets[np.maximum(last, 0)]
-        return instants
+        instants = local - self._offsets[np.maximum(last, 0)]
+        # An instant past the next time shows that the clocks went forward in between.
+        following = np.minimum(last + 1, len(self._times) - 1)
+        is_past = instants > self._times[following]
+        return np.where(is_past, local - self._offsets[following], instants)
 
     def _add_months(self, local: NDArray[Any], n_months: int) -> NDArray[Any]:
         if n_months == 0:
@@ -68,7 +89,7 @@ class Calendar:
         shifted: NDArray[Any] = np.where(at_month_end, _last_day(targets), same_day) + (
             local - days
         )
-        if self._is_monthly():
+        if self._is_monthly:
             # Weekends and holidays move the day on which a month is recorded.
             last = np.searchsorted(self._local_times, (targets + _MONTH).astype(local.dtype)) - 1
             recorded = self._local_times[np.maximum(last, 0)]
@@ -76,6 +97,7 @@ class Calendar:
             shifted = np.where(is_near, np.maximum(shifted, recorded), shifted)
         return shifted
 
+    @cached_property
     def _is_monthly(self) -> bool:
         """Whether all times fall in one week of their months, counted from either end."""
         days, months = self._local_times.astype("M8[D]"), self._local_times.astype("M8[M]")

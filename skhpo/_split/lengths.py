@@ -27,6 +27,11 @@ class Duration:
     fixed: np.timedelta64 = _NO_TIME
     offset: Any = None
 
+    @property
+    def is_below_a_day(self) -> bool:
+        """Whether it is plain elapsed time, which needs neither a calendar nor a local clock."""
+        return not self.months and self.offset is None and bool(self.fixed < np.timedelta64(1, "D"))
+
 
 Length = int | Duration
 
