@@ -2,26 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Number
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
-from skhpo._evaluation.arguments import arguments_for
+from skhpo._evaluation.arguments import arguments_for, take, take_features
 from skhpo._evaluation.jobs import Problem, Split
 from skhpo._evaluation.scoring import note_error, score
-from skhpo._evaluation.seeding import global_seed, set_seeds
+from skhpo._evaluation.seeding import global_seed
 from skhpo._evaluation.sharing.planning import Fit, Member
 from skhpo._evaluation.sharing.stages import Stage, StageCache
-from skhpo._evaluation.sharing.steps import Step, fit_transform, route_arguments, with_steps
-from skhpo._evaluation.threads import cap_booster_threads
-from skhpo._evaluation.training import grow, plain_fit
+from skhpo._evaluation.sharing.steps import Step, with_steps
+from skhpo._evaluation.training import Trainer
 from skhpo._results.outcome import Job, Outcome
-from skhpo._sklearn import split_rows, take_rows
-from skhpo._split.times import library_of
 
 
 @dataclass(slots=True)
@@ -80,7 +74,9 @@ class FitRun:
 
     def __init__(self, bench: Bench, fit: Fit) -> None:
         self.bench, self.problem, self.fit = bench, bench.problem, fit
-        self.split = bench.splits[fit.split]
+        self.split = split = bench.splits[fit.split]
+        options = split.seed, split.overrides_seeds, bench.n_threads, bench.seeded
+        self.trainer = Trainer(self.problem, fit.members[0].params, split.train, *options)
         self.result = Report()
         self.scored_rows = (self.split.test, self.split.train)[: 1 + self.problem.score_train]
         # Otherwise the scorer gets the whole pipeline and the user's own rows.
@@ -128,17 +124,12 @@ class FitRun:
         return Stage(self._raw(self.split.train), tuple(map(self._raw, scored)), ())
 
     def _raw(self, rows: Any) -> Any:
-        X = self.bench.X
-        shape: tuple[int, ...] = getattr(X, "shape", ())
-        if len(shape) == 2 and shape[0] == shape[1]:  # perhaps a kernel, to be cut on both axes
-            return split_rows(self.fit.steps[0].build(), X, None, rows, self.split.train)[0]
-        return _take(X, rows)
+        return take_features(self.fit.steps[0], self.bench.X, rows, self.split.train)
 
     def _advance(self, stage: Stage, position: int) -> Stage:
         start = perf_counter()
         recipe = self.fit.steps[position]
-        step = self._build(recipe)
-        X_fit = fit_transform(step, stage.X_fit, self._y(self.split.train), self._routed(recipe))
+        step, X_fit = self.trainer.transformer(recipe, stage.X_fit, self._y(self.split.train))
         fitted = perf_counter()
         try:
             X_scored = tuple(step.transform(X) for X in stage.X_scored)
@@ -161,7 +152,7 @@ class FitRun:
         cut = None
         if len(members) > 1 and self.fit.growth:
             inputs = stage.X_scored if self.scores_stage else None
-            cut = self.fit.growth.family.cutter(model, inputs)
+            cut = self.fit.growth.learner.cutter(model, inputs)
         answered = members if cut else members[:1]
         total_size = sum(member.size for member in answered)
         for member in answered:
@@ -172,20 +163,14 @@ class FitRun:
 
     def _train(self, X: Any, member: Member, outcome: Outcome) -> Any:
         fit, final, growth = self.fit, self.fit.steps[-1], self.fit.growth
-        data = X, self._y(self.split.train), self._routed(final).get("fit", {})
+        y = self._y(self.split.train)
         if growth is None:
-            return plain_fit(self._build(final), *data, in_pipeline=bool(final.path))
-        size = growth.family.size
+            return self.trainer.final(final, X, y)
         if fit.checkpoint is not None:
-            outcome.resumed_from = getattr(fit.checkpoint, size)
-        model = grow(
-            growth,
-            lambda value: self._build(replace(final, params=final.params | {size: value})),
-            fit.checkpoint,
-            (*fit.waypoints, member.size),
-            data,
-        )
-        if fit.keeps_checkpoint and growth.family.can_be_resumed(model):
+            outcome.resumed_from = getattr(fit.checkpoint, growth.learner.size)
+        sizes = *fit.waypoints, member.size
+        model = self.trainer.grow(final, X, y, growth, sizes, fit.checkpoint)
+        if fit.keeps_checkpoint and growth.learner.can_be_resumed(model):
             self.result.checkpoint = model
         return model
 
@@ -207,50 +192,9 @@ class FitRun:
             else:
                 outcome.train = scores
 
-    def _build(self, step: Step) -> Any:
-        """Seeding costs as much as cloning, so the template is seeded once where that will do."""
-        if any(map(_bears_on_seeding, step.params, step.params.values())):
-            return self._build_seeded(step)
-        key = id(step.template), step.path, self.split.seed, self.split.overrides_seeds
-        if key not in self.bench.seeded:
-            self.bench.seeded[key] = self._build_seeded(replace(step, params={}))
-        return replace(step, template=self.bench.seeded[key]).build()
-
-    def _build_seeded(self, step: Step) -> Any:
-        estimator = step.build()
-        split, params = self.split, estimator.get_params()
-        set_seeds(estimator, params, split.seed, override=split.overrides_seeds, prefix=step.prefix)
-        if self.bench.n_threads is not None:
-            cap_booster_threads((estimator, *params.values()), self.bench.n_threads)
-        return estimator
-
     def _y(self, rows: Any) -> Any:
-        return None if self.problem.y is None else _take(self.problem.y, rows)
-
-    def _routed(self, step: Step) -> Mapping[str, dict[str, Any]]:
-        problem = self.problem
-        if not problem.fit_params:
-            return {}
-        arguments = arguments_for(problem.fit_params, problem.n_rows, self.split.train)
-        whole = self._whole if step.path else None
-        return route_arguments(whole, arguments, step.path)
+        return take(self.problem.y, rows)
 
     @cached_property
     def _y_scored(self) -> list[Any]:
         return [self._y(rows) for rows in self.scored_rows]
-
-    @cached_property
-    def _whole(self) -> Any:
-        return Step((), self.problem.estimator, self.fit.members[0].params).build()
-
-
-def _bears_on_seeding(name: str, value: Any) -> bool:
-    is_plain = value is None or isinstance(value, str | Number)
-    return not is_plain or name.endswith(("random_state", "n_jobs"))
-
-
-def _take(data: Any, rows: Any) -> Any:
-    # Finding out what kind of container it has takes scikit-learn longer than many a small fit.
-    if type(data) is np.ndarray:
-        return data[rows]
-    return data.take(rows) if library_of(data) == "pandas" else take_rows(data, rows)

@@ -46,11 +46,14 @@ def set_seeds(
 
 
 @contextmanager
-def global_seed(seed: int, prefix: str = "") -> Iterator[None]:
+def global_seed(seed: int | None, prefix: str = "") -> Iterator[None]:
     """Seed NumPy's global generator, and restore it when the last thread is done with it.
 
     Some steps have no parameter for their seed, such as `SelectKBest(mutual_info_classif)`.
     """
+    if seed is None:
+        yield
+        return
     with _lock:
         _saved_states.append(None if _saved_states else np.random.get_state())  # noqa: NPY002
         np.random.seed(_seed_for(prefix, seed))  # noqa: NPY002

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from threading import Lock
 from typing import Any
 
+from skhpo._learners import learner_of
 from skhpo._sklearn import threadpool_controller
 
 _lock = Lock()
@@ -35,13 +36,9 @@ def _apply_lowest_limit() -> None:
         _limiters.pop().restore_original_limits()
 
 
-def cap_booster_threads(parts: Iterable[Any], n_threads: int) -> None:
-    """Set `n_jobs` on each booster that has none, which would otherwise take every core."""
+def cap_threads(parts: Iterable[Any], n_threads: int) -> None:
+    """Give `n_threads` to each estimator that has no limit, and would take every core."""
     for part in parts:
-        if is_booster(part) and part.n_jobs is None:
-            part.set_params(n_jobs=n_threads)
-
-
-def is_booster(value: Any) -> bool:
-    bases = type(value).__mro__ if hasattr(value, "n_jobs") else ()
-    return any(base.__name__ in ("LGBMModel", "XGBModel") for base in bases)
+        name = learner_of(part).threads
+        if name and part.get_params().get(name) is None:
+            part.set_params(**{name: n_threads})

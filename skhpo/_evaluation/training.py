@@ -1,65 +1,110 @@
-"""Train a final estimator: afresh, or onward from a checkpoint."""
+"""Train the steps of a candidate on a set of rows: a fold's, or all of them for the refit."""
 
-from collections.abc import Callable
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Number
 from typing import Any
 
-from skhpo._evaluation.arguments import arguments_for
-from skhpo._evaluation.families import Growth
-from skhpo._evaluation.jobs import Request
-from skhpo._evaluation.seeding import set_seeds
+from skhpo._arrays import Indices
+from skhpo._evaluation.arguments import arguments_for, take, take_features
+from skhpo._evaluation.jobs import Problem, Request
+from skhpo._evaluation.seeding import global_seed, set_seeds
+from skhpo._evaluation.sharing.growth import Growth
 from skhpo._evaluation.sharing.planning import Planner
-from skhpo._evaluation.sharing.steps import (
-    Step,
-    fit_transform,
-    route_arguments,
-    step_at,
-    with_steps,
-)
+from skhpo._evaluation.sharing.steps import Step, fit_transform, route_arguments, with_steps
+from skhpo._evaluation.threads import cap_threads
 
 
-def plain_fit(model: Any, X: Any, y: Any, arguments: dict[str, Any], *, in_pipeline: bool) -> Any:
-    model.fit(*((X,) if y is None and not in_pipeline else (X, y)), **arguments)
-    return model
+@dataclass(frozen=True)
+class Trainer:
+    """Builds and fits the steps of one candidate, on one set of rows."""
+
+    problem: Problem
+    params: dict[str, Any]
+    rows: Indices | None  # None for all
+    seed: int | None  # None leaves the learners' seeds alone
+    overrides_seeds: bool = False
+    n_threads: int | None = None  # for boosters; None leaves them alone
+    templates: dict[Hashable, Any] = field(default_factory=dict)  # seeded, for reuse by others
+
+    def transformer(self, recipe: Step, X: Any, y: Any) -> tuple[Any, Any]:
+        """A fitted step, and what it makes of the training rows."""
+        step = self.build(recipe)
+        return step, fit_transform(step, X, y, self.arguments(recipe))
+
+    def final(self, recipe: Step, X: Any, y: Any) -> Any:
+        """The last step, by a plain fit."""
+        model = self.build(recipe)
+        data = (X,) if y is None and not recipe.path else (X, y)
+        model.fit(*data, **self.arguments(recipe).get("fit", {}))
+        return model
+
+    def grow(
+        self, recipe: Step, X: Any, y: Any, growth: Growth, sizes: tuple[int, ...], model: Any
+    ) -> Any:
+        """Take `model` (None to start one) through each of `sizes` that it has not reached."""
+        learner, arguments = growth.learner, self.arguments(recipe).get("fit", {})
+        for size in sizes:
+            if model is None or size > getattr(model, learner.size):
+                fresh = self.build(replace(recipe, params=recipe.params | {learner.size: size}))
+                data = fresh, X, y, arguments
+                model = learner.start(*data) if model is None else learner.resume(model, *data)
+        return model
+
+    def build(self, step: Step) -> Any:
+        """Seeding costs as much as cloning, so the template is seeded once where that will do."""
+        if any(map(_bears_on_seeding, step.params, step.params.values())):
+            return self._build_seeded(step)
+        key = id(step.template), step.path, self.seed, self.overrides_seeds
+        if key not in self.templates:
+            self.templates[key] = self._build_seeded(replace(step, params={}))
+        return replace(step, template=self.templates[key]).build()
+
+    def arguments(self, step: Step) -> Mapping[str, dict[str, Any]]:
+        """The arguments of `fit` that reach a step, by the step's method."""
+        if not self.problem.fit_params:
+            return {}
+        arguments = arguments_for(self.problem.fit_params, self.problem.n_rows, self.rows)
+        return route_arguments(self.whole if step.path else None, arguments, step.path)
+
+    @cached_property
+    def whole(self) -> Any:
+        """The whole candidate, unfitted."""
+        return Step((), self.problem.estimator, self.params).build()
+
+    def _build_seeded(self, step: Step) -> Any:
+        estimator = step.build()
+        params = estimator.get_params()
+        if self.seed is not None:
+            set_seeds(
+                estimator, params, self.seed, override=self.overrides_seeds, prefix=step.prefix
+            )
+        if self.n_threads is not None:
+            cap_threads((estimator, *params.values()), self.n_threads)
+        return estimator
 
 
-def grow(
-    growth: Growth,
-    build: Callable[[int], Any],
-    model: Any,
-    sizes: tuple[int, ...],
-    data: tuple[Any, Any, dict[str, Any]],
+def refit(
+    planner: Planner, X: Any, request: Request, seed: int | None, rows: Indices | None = None
 ) -> Any:
-    """Take `model` (None to start one) through each of `sizes` that it has not reached."""
-    family = growth.family
-    for size in sizes:
-        if model is None:
-            model = family.start(build(size), *data)
-        elif size > getattr(model, family.size):
-            model = family.resume(model, build(size), *data)
-    return model
-
-
-def refit(planner: Planner, X: Any, request: Request, seed: int | None) -> Any:
-    """Fit the request's candidate on all rows, the way it was trained on the splits."""
-    problem = planner.problem
-    whole = Step((), problem.estimator, request.params).build()
-    if seed is not None:
-        set_seeds(whole, whole.get_params(), seed)
-    arguments = arguments_for(problem.fit_params, problem.n_rows, None)
+    """Fit the request's candidate on all rows, or on `rows`, as it was trained on the splits."""
+    trainer = Trainer(planner.problem, request.params, rows, seed)
+    whole = Step((), planner.problem.estimator, request.params)
+    X, y = take_features(whole, X, rows, rows), take(planner.problem.y, rows)
     waypoints = planner.waypoints(request)
     steps, _, _, growth = planner.recipe(request)
-    if waypoints is None or growth is None:
-        return plain_fit(whole, X, problem.y, arguments, in_pipeline=False)
-    for step in steps[:-1]:
-        routed = route_arguments(whole, arguments, step.path)
-        X = fit_transform(step_at(whole, step.path), X, problem.y, routed)
-    path = steps[-1].path
-    final = step_at(whole, path)
-    model = grow(
-        growth,
-        lambda size: Step(path, final, {growth.family.size: size}).build(),
-        None,
-        (*waypoints, growth.size),
-        (X, problem.y, route_arguments(whole, arguments, path).get("fit", {})),
-    )
-    return with_steps(whole, {path: model})
+    with global_seed(seed):
+        if waypoints is None or growth is None:
+            return trainer.final(whole, X, y)  # a pipeline's own `fit` makes use of its `memory`
+        fitted = {}
+        for step in steps[:-1]:
+            fitted[step.path], X = trainer.transformer(step, X, y)
+        sizes = *waypoints, growth.size
+        fitted[steps[-1].path] = trainer.grow(steps[-1], X, y, growth, sizes, None)
+    return with_steps(trainer.whole, fitted)
+
+
+def _bears_on_seeding(name: str, value: Any) -> bool:
+    is_plain = value is None or isinstance(value, str | Number)
+    return not is_plain or name.endswith(("random_state", "n_jobs"))

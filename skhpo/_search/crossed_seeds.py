@@ -5,10 +5,8 @@ from typing import Any
 
 from skhpo._evaluation.seeding import is_seed, shuffles
 from skhpo._evaluation.sharing.steps import Step
-from skhpo._evaluation.threads import is_booster
+from skhpo._learners import learner_of
 from skhpo._space.identity import identity
-
-BOOSTER_SEED_ALIASES = ("seed", "random_seed")  # they take precedence over `random_state`
 
 
 def check_crossed_seeds(estimator: Any, grid: Sequence[Mapping[str, Any]], n_seeds: int) -> None:
@@ -27,7 +25,7 @@ def check_crossed_seeds(estimator: Any, grid: Sequence[Mapping[str, Any]], n_see
         shape = {
             name: value
             for name, value in params.items()
-            if name in steps or _is_part(value) or name.rpartition("__")[2] in BOOSTER_SEED_ALIASES
+            if name in steps or _is_part(value) or name.endswith("seed")
         }
         shapes[identity(shape)] = shape
     if not any(_takes_seed(Step((), estimator, shape).build()) for shape in shapes.values()):
@@ -47,7 +45,7 @@ def _takes_seed(candidate: Any) -> bool:
     params = candidate.get_params()
     for name, value in params.items():
         owner = params.get(name.rpartition("__")[0], candidate)
-        aliases = BOOSTER_SEED_ALIASES if is_booster(owner) else ()
+        aliases = learner_of(owner).stronger_seeds
         is_pinned = any(owner.get_params().get(alias) is not None for alias in aliases)
         if (is_seed(name) and not is_pinned) or shuffles(value):
             return True

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor
 
 from skhpo import BlockedGridSearchCV
-from skhpo._evaluation.families import _FAMILIES
+from skhpo._learners import LEARNERS, learner_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -180,27 +180,22 @@ def compare(estimator, grid, X=X, y=None, fit_params=None, **options):
     return ours.n_fits_
 
 
-def family_of(estimator):
-    kind = type(estimator)
-    return _FAMILIES[kind.__module__.partition(".")[0], kind.__name__]
-
-
 @pytest.mark.parametrize("estimator", EXACT, ids=lambda estimator: type(estimator).__name__)
 def test_one_fit_answers_for_smaller_sizes(estimator):
     estimator, fit_params = clone(estimator), None
     if "random_state" in estimator.get_params():
         estimator.set_params(random_state=0)
         fit_params = {"sample_weight": WEIGHTS}
-    assert compare(estimator, {family_of(estimator).size: SIZES}, fit_params=fit_params) == 1
+    assert compare(estimator, {learner_of(estimator).size: SIZES}, fit_params=fit_params) == 1
 
 
 def test_every_allowed_parameter_is_tested():
-    untested = {type(family): set(family.safe) for family in _FAMILIES.values()}
+    untested = {type(learner): set(learner.safe) for learner in LEARNERS.values()}
     for estimator in EXACT:
         defaults = type(estimator)().get_params()
         for name, value in estimator.get_params(deep=False).items():
             if name not in defaults or value is not defaults[name]:
-                untested[type(family_of(estimator))].discard(name)
+                untested[type(learner_of(estimator))].discard(name)
     assert not set().union(*untested.values())
 
 

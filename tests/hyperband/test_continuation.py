@@ -28,7 +28,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
 from skhpo import HyperbandSearchCV, Real
-from skhpo._evaluation.families import _FAMILIES
+from skhpo._learners import exact_learner_of
 
 X, CLASSES = make_classification(
     240, 5, n_informative=4, n_redundant=0, n_classes=3, random_state=0
@@ -223,11 +223,11 @@ def test_every_safe_parameter_is_exercised():
     exercised = {}
     for estimator, _, settings in RESUMED + REFITTED:
         kind = type(estimator)
-        family = _FAMILIES.get((kind.__module__.partition(".")[0], kind.__name__))
-        if family is not None and family.resumes({}):
+        learner = exact_learner_of(estimator)
+        if learner is not None and learner.resumes({}):
             defaults = kind().get_params()
             own = {k for k, v in estimator.get_params().items() if repr(v) != repr(defaults.get(k))}
-            exercised.setdefault(family.safe, set()).update(own, *settings)
+            exercised.setdefault(learner.safe, set()).update(own, *settings)
     assert {name for safe, names in exercised.items() for name in safe - names} == set()
 
 

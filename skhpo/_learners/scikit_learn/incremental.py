@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.multiclass import unique_labels
 
-from skhpo._evaluation.families.base import Family
+from skhpo._learners.base import Learner
 
 
-class Incremental(Family):
+class Incremental(Learner):
     """Never exact: `fit` shuffles differently, and may stop early."""
 
     def __init__(self, size: str) -> None:

@@ -1,4 +1,4 @@
-"""What there is to know about a family of learners that grow one member at a time."""
+"""What there is to know about a learner."""
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
@@ -9,16 +9,19 @@ from typing import Any
 Cutter = Callable[[int], Any]
 
 
-class Family:
-    """How to cut a model down and how to continue it, and when either equals a fresh fit.
+class Learner:
+    """What we know of one kind of estimator. As it stands, it describes an unknown one.
 
-    Both are exact only where every parameter that differs from its default is in `safe`, and
-    every argument of `fit` is in `safe_arguments`.
+    Some learners grow one member at a time, so that a model can be cut down or continued. That
+    is exact only where every parameter that differs from its default is in `safe`, and every
+    argument of `fit` is in `safe_arguments`.
     """
 
     size: str  # the parameter that counts members
     safe: frozenset[str] = frozenset()
     safe_arguments = frozenset({"sample_weight"})
+    threads: str | None = None  # the parameter that, if unset, lets a fit take every core
+    stronger_seeds: tuple[str, ...] = ()  # parameters that take precedence over `random_state`
 
     def is_safe(self, changed: Mapping[str, Any]) -> bool:
         """`changed` holds the parameters that differ from their defaults."""

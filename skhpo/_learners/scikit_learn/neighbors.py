@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._evaluation.families.base import Cutter, Family, names, shallow_copy
+from skhpo._learners.base import Cutter, Learner, names, shallow_copy
 from skhpo._sklearn import neighbor_targets, searches_by_tree, take_rows
 
 
-class Neighbors(Family):
+class Neighbors(Learner):
     size = "n_neighbors"
     safe = names("algorithm leaf_size metric n_jobs p weights")
 

@@ -1,0 +1,66 @@
+"""All that we know of particular learners, with one file or folder for each library.
+
+A library is imported only where the user's estimator comes from it.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+from skhpo._learners.base import Learner
+from skhpo._learners.lightgbm import LightGBM
+from skhpo._learners.scikit_learn import boosters, ensembles, neighbors
+from skhpo._learners.xgboost import XGBoost
+
+__all__ = ["Learner", "exact_learner_of", "is_validation_set", "learner_of"]
+
+UNKNOWN = Learner()
+
+# By package and class name.
+LEARNERS: dict[tuple[str, str], Learner] = {
+    (package, stem + task): learner
+    for package, stem, learner in [
+        ("sklearn", "RandomForest", ensembles.Forest()),
+        ("sklearn", "ExtraTrees", ensembles.Forest()),
+        ("sklearn", "Bagging", ensembles.Bagging()),
+        ("sklearn", "AdaBoost", ensembles.AdaBoost()),
+        ("sklearn", "GradientBoosting", boosters.GradientBoosting()),
+        ("sklearn", "HistGradientBoosting", boosters.HistogramBoosting()),
+        ("sklearn", "KNeighbors", neighbors.Neighbors()),
+        ("lightgbm", "LGBM", LightGBM()),
+        ("xgboost", "XGB", XGBoost()),
+    ]
+    for task in ("Classifier", "Regressor")
+}
+# These and their subclasses are known too, but their fits are never reused.
+BASE_CLASSES: dict[tuple[str, str], Learner] = {
+    ("lightgbm", "LGBMModel"): LightGBM(),
+    ("xgboost", "XGBModel"): XGBoost(),
+}
+# Arguments of `fit` in the boosters' libraries, scikit-learn and Keras.
+VALIDATION_SETS = ("eval_set", "eval_X", "eval_y", "X_val", "y_val", "validation_data")
+
+
+def learner_of(estimator: Any) -> Learner:
+    """What is known of the estimator's class, or of the nearest class that it derives from."""
+    kind: Any = type(estimator)
+    return _nearest(kind)
+
+
+def exact_learner_of(estimator: Any) -> Learner | None:
+    """What is known of this very class. A subclass may fit differently from its parent."""
+    return LEARNERS.get(_name(type(estimator)))
+
+
+def is_validation_set(argument: str) -> bool:
+    """Whether this argument of `fit`, with or without a step's prefix, holds rows to stop on."""
+    return argument.rpartition("__")[2] in VALIDATION_SETS
+
+
+@lru_cache(maxsize=1024)
+def _nearest(kind: type) -> Learner:
+    known = LEARNERS | BASE_CLASSES
+    return next((known[name] for name in map(_name, kind.__mro__) if name in known), UNKNOWN)
+
+
+def _name(kind: type) -> tuple[str, str]:
+    return kind.__module__.partition(".")[0], kind.__name__

@@ -1,0 +1,1 @@
+"""The learners of scikit-learn itself."""
