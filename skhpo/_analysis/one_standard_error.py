@@ -7,23 +7,32 @@ from typing import Any
 
 import numpy as np
 
+from skhpo._arrays import Floats, Mask
 from skhpo._checks import suggest_name
 
 Complexity = Callable[[dict[str, Any]], Any]
 Direction = str | Sequence[Any]
+
+# Losing on every split by this share of the best score, on average, is a clear loss. Chosen by
+# hand: the standard error across ordinary folds is seldom as large, so it seldom alters the choice.
+CLEAR_LOSS = 0.1
+
+# With counts of errors, a mean often lies exactly one standard error behind. Rounding must not
+# decide that case.
+ROUNDING = 1e-9
 
 
 def one_standard_error(
     simpler: str | Sequence[str] | Mapping[str, Direction] | Complexity,
     *,
     metric: str | None = None,
+    paired: bool | None = None,
 ) -> "OneStandardError":
     """Make a `refit` callable that picks the simplest candidate that is nearly the best.
 
-    A candidate qualifies if its mean score is within one standard error of the best one's. That
-    standard error is the customary one, across folds: the standard deviation of the best
-    candidate's split scores over the root of their number. Among equally simple candidates the
-    higher score wins. It works in every search of skhpo, and in scikit-learn's.
+    A candidate qualifies if its mean score is within one standard error of the best one's. Among
+    equally simple candidates the higher score wins. The rule works in every search of skhpo, and
+    in scikit-learn's.
 
     Parameters
     ----------
@@ -41,11 +50,27 @@ def one_standard_error(
         conditional parameter is simpler than any that has it.
     metric : str, default=None
         The metric to judge by, where the search has several.
+    paired : bool, default=None
+        Which standard error to use.
+
+        - False: the customary one, of the best candidate's scores across the splits.
+        - True: that of the candidate's differences to the best, split by split. It leaves out how
+          much the splits differ in difficulty, as periods of time do.
+        - None: the paired one where a search of skhpo has time-ordered splits. Otherwise the
+          customary one, except that a candidate never qualifies if it loses to the best on every
+          split, and by more than a tenth of the score on average.
+
+        scikit-learn's searches do not tell the rule about time order, so pass True there.
 
     Returns
     -------
     refit : callable
         Takes `cv_results_` and returns the index of a row.
+
+    References
+    ----------
+    Breiman, L., Friedman, J. H., Olshen, R. A. and Stone, C. J. (1984). Classification and
+    Regression Trees, section 3.4.3.
 
     Examples
     --------
@@ -61,8 +86,10 @@ def one_standard_error(
     >>> search.fit(*load_iris(return_X_y=True)).best_params_
     {'max_depth': 3}
     """
+    if paired not in (None, True, False):
+        raise ValueError(f"paired must be True, False or None; got {paired!r}.")
     if callable(simpler):
-        return OneStandardError(simpler, metric)
+        return OneStandardError(simpler, metric, paired)
     if isinstance(simpler, str):
         simpler = [simpler]
     if not isinstance(simpler, Collection) or isinstance(simpler, set) or len(simpler) == 0:
@@ -78,7 +105,7 @@ def one_standard_error(
                 f"simpler[{name!r}] must be 'lower', 'higher' or a list of values with the "
                 f"simplest first; got {direction!r}."
             )
-    return OneStandardError(directions, metric)
+    return OneStandardError(directions, metric, paired)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -87,10 +114,12 @@ class OneStandardError:
 
     simpler: Mapping[str, Direction] | Complexity
     metric: str | None
+    paired: bool | None = None
 
     def __repr__(self) -> str:
         metric = "" if self.metric is None else f", metric={self.metric!r}"
-        return f"one_standard_error({self.simpler!r}{metric})"
+        paired = "" if self.paired is None else f", paired={self.paired!r}"
+        return f"one_standard_error({self.simpler!r}{metric}{paired})"
 
     def check_search(self, names: Collection[str], metrics: Collection[str]) -> None:
         """Raise if the rule cannot apply to a search over these parameters and metrics."""
@@ -111,22 +140,20 @@ class OneStandardError:
         metric = self.metric or metrics[0]
 
         means = np.asarray(cv_results[f"mean_test_{metric}"], dtype=float)
-        eligible = np.isfinite(means)
-        if "status" in cv_results:
-            eligible &= np.asarray(cv_results["status"]) == "complete"
+        keys = (f"split{split}_test_{metric}" for split in range(len(list(cv_results))))
+        scores = np.column_stack([cv_results[key] for key in keys if key in cv_results])
+        eligible = np.isfinite(means) & np.isfinite(scores).all(axis=1)
         if not eligible.any():
             raise ValueError(f"No candidate has a finite mean_test_{metric} on all splits.")
-        if "n_resources" in cv_results:
+        if "n_resources" in cv_results:  # scikit-learn's halving searches pass all their rounds
             resources = np.asarray(cv_results["n_resources"])
             eligible &= resources == resources[eligible].max()
 
-        best = int(np.where(eligible, means, -np.inf).argmax())
-        keys = (f"split{split}_test_{metric}" for split in range(len(list(cv_results))))
-        scores = [np.asarray(cv_results[key])[best] for key in keys if key in cv_results]
-        error = np.std(scores, ddof=1) / np.sqrt(len(scores)) if len(scores) > 1 else 0.0
-        # With counts of errors, a mean often lies exactly one standard error behind.
-        close = (means >= means[best] - error * (1 + 1e-9)) & eligible
-        rows = np.flatnonzero(close).tolist()
+        paired = self.paired
+        if paired is None and getattr(cv_results, "time_ordered", False):
+            paired = True
+        close = _is_close_to_best(means[eligible], scores[eligible], paired)
+        rows = np.flatnonzero(eligible)[close].tolist()
         return int(min(rows, key=lambda row: (self._complexity(params[row]), -means[row])))
 
     def _complexity(self, params: dict[str, Any]) -> Any:
@@ -136,6 +163,21 @@ class OneStandardError:
             (1, _position(name, params[name], direction)) if name in params else (0, 0.0)
             for name, direction in self.simpler.items()
         ]
+
+
+def _is_close_to_best(means: Floats, scores: Floats, paired: bool | None) -> Mask:
+    """Which rows of `scores`, shape (n_rows, n_splits), are within one standard error."""
+    best, n_splits = means.argmax(), scores.shape[1]
+    gaps, split_gaps = means[best] - means, scores[best] - scores
+    spread = np.std(split_gaps if paired else scores[best], axis=-1, ddof=min(1, n_splits - 1))
+    close = gaps <= spread / np.sqrt(n_splits) * (1 + ROUNDING)
+    loses_always = (split_gaps > 0).all(axis=1)
+    if paired:
+        # The paired error implies this, but for rounding and for means that pool the splits' rows.
+        close &= ~loses_always | (gaps == 0)
+    elif paired is None:
+        close &= ~loses_always | (gaps <= CLEAR_LOSS * abs(means[best]))
+    return np.asarray(close)
 
 
 def _position(name: str, value: Any, direction: Direction) -> float:

@@ -9,6 +9,7 @@ from scipy.stats import sem
 from searches import each_search, make
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 
 from skhpo import one_standard_error
 
@@ -32,6 +33,54 @@ def test_the_choice_is_that_of_the_rule_by_hand(kind):
     close = scores.mean(axis=1) >= best.mean() - sem(best)
     assert 1 < close.sum() < len(close)
     assert search.best_estimator_.alpha == results["param_alpha"][full][close].max()
+
+
+class TimeOrdered(dict):
+    time_ordered = True
+
+
+def periods():
+    """Five periods, whose noise differs eightfold."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 10))
+    return X, 0.6 * X[:, :5].sum(axis=1) + rng.normal(size=600) * np.repeat(
+        [1, 1, 2, 4, 0.5, 1], 100
+    )
+
+
+def losses_of(search):
+    return -np.column_stack([search.cv_results_[f"split{i}_test_score"] for i in range(5)])
+
+
+ALPHAS = {"alpha": [1, 30, 100, 300, 1e3, 1e9]}
+IN_TIME_ORDER = {"cv": TimeSeriesSplit(5), "scoring": "neg_mean_squared_error"}
+
+
+def test_periods_are_compared_by_the_error_of_the_paired_difference():
+    rule = one_standard_error({"alpha": "higher"}, paired=True)
+    search = GridSearchCV(Ridge(), ALPHAS, refit=rule, **IN_TIME_ORDER).fit(*periods())
+    losses = losses_of(search)
+    gaps = losses - losses[losses.mean(axis=1).argmin()]
+    close = np.flatnonzero(gaps.mean(axis=1) <= sem(gaps, axis=1))
+    assert 1 < len(close) < 5
+    assert search.best_index_ == close.max()
+    assert one_standard_error({"alpha": "higher"})(TimeOrdered(search.cv_results_)) == close.max()
+
+
+def test_a_clear_loser_of_every_split_is_never_picked_by_default():
+    search = GridSearchCV(Ridge(), ALPHAS, **IN_TIME_ORDER).fit(*periods())
+    losses = losses_of(search)
+    assert (losses[-1] > losses[search.best_index_]).all()
+    assert one_standard_error({"alpha": "higher"}, paired=False)(search.cv_results_) == 5
+    row = one_standard_error({"alpha": "higher"})(search.cv_results_)
+    assert row == 3
+    assert (losses[row] < losses[search.best_index_]).any()
+
+
+def test_rows_that_lack_a_split_never_qualify():
+    results = results_of([{"a": 3}, {"a": 2}, {"a": 1}], [10, 9.5, 11])
+    results["split1_test_score"][2] = np.nan
+    assert one_standard_error("a")(results) == 1
 
 
 @pytest.mark.parametrize(
