@@ -21,7 +21,8 @@ class PairedTest:
     statistic : float
         Their ratio.
     df : float
-        Degrees of freedom of its t distribution; infinite for the normal distribution.
+        Degrees of freedom of its t distribution; infinite for the normal distribution. Where a
+        blocked design crosses seeds with partitions, each has its own, and this is the smaller.
     pvalue : float
         For the alternative that was asked for.
     interval : tuple of two floats
@@ -30,6 +31,8 @@ class PairedTest:
         Its level.
     n : int
         The number of pairs.
+    estimate, low, high, p_value : float
+        Other names for `mean_difference`, the ends of `interval`, and `pvalue`.
     """
 
     method: str
@@ -41,6 +44,22 @@ class PairedTest:
     interval: tuple[float, float]
     confidence: float
     n: int
+
+    @property
+    def estimate(self) -> float:
+        return self.mean_difference
+
+    @property
+    def low(self) -> float:
+        return self.interval[0]
+
+    @property
+    def high(self) -> float:
+        return self.interval[1]
+
+    @property
+    def p_value(self) -> float:
+        return self.pvalue
 
     def __repr__(self) -> str:
         law = "z" if np.isinf(self.df) else f"t({self.df:g})"
@@ -55,6 +74,12 @@ def describe_interval(interval: tuple[float, float], confidence: float) -> str:
     return f"{100 * confidence:g}% interval {interval[0]:.4g} to {interval[1]:.4g}"
 
 
+def t_ratio(mean: float, standard_error: float) -> float:
+    """No difference gives 0 and any other without error gives infinity."""
+    with np.errstate(divide="ignore"):
+        return 0.0 if mean == 0 else float(mean / np.float64(standard_error))
+
+
 def t_test(
     method: str,
     differences: Floats,
@@ -64,21 +89,10 @@ def t_test(
     alternative: str = "two-sided",
 ) -> PairedTest:
     """Refer the mean of `differences` to a t distribution."""
-    mean = differences.mean()
-    with np.errstate(divide="ignore"):
-        statistic = 0.0 if mean == 0 else float(mean / np.float64(standard_error))
+    mean, n = float(differences.mean()), len(differences)
+    statistic = t_ratio(mean, standard_error)
     below, above = float(stdtr(df, statistic)), float(stdtr(df, -statistic))
     pvalue = {"less": below, "greater": above, "two-sided": 2 * min(below, above)}[alternative]
     margin = stdtrit(df, (1 + confidence) / 2) * standard_error
     interval = float(mean - margin), float(mean + margin)
-    return PairedTest(
-        method,
-        float(mean),
-        standard_error,
-        statistic,
-        df,
-        pvalue,
-        interval,
-        confidence,
-        len(differences),
-    )
+    return PairedTest(method, mean, standard_error, statistic, df, pvalue, interval, confidence, n)

@@ -31,6 +31,20 @@ def correlated_noise(rng, n_runs, n_partitions, n_seeds, correlation, *sizes):
     return noise
 
 
+def uneven_noise(rng, n_runs, n_partitions, n_settings, ratio):
+    """Shape (n_runs, n_partitions, 1, n_settings). The first setting is `ratio` times as noisy."""
+    noise = rng.normal(size=(n_runs, n_partitions, 1, n_settings))
+    noise[..., 0] *= ratio
+    return noise + 3 * rng.normal(size=(n_runs, n_partitions, 1, 1))
+
+
+def counted_noise(rng, n_runs, n_partitions, n_settings):
+    """Accuracies on 569 rows in five folds of unequal size, where few rows are ever in doubt."""
+    sizes = np.array([114, 114, 114, 114, 113])
+    errors = rng.binomial(2, 0.2, size=(n_runs, n_partitions, 1, n_settings, len(sizes)))
+    return (1 - errors / sizes).mean(axis=-1)
+
+
 class Tabulated(BaseEstimator):
     """Scores `formula(self, split)`. Row i of X stands for split i."""
 

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from simulated import GRID, Tabulated, is_sampled, noisy, search_of
 from sklearn.exceptions import FitFailedWarning, NotFittedError
 from statsmodels.formula.api import ols
@@ -85,6 +86,22 @@ def test_the_default_test_is_that_of_repeated_measures():
         assert table[term].f_value == pytest.approx(row["F Value"])
         assert table[term].p_value == pytest.approx(row["Pr > F"])
         assert table[term].error_term == f"{term}:partition"
+
+
+def test_more_than_two_levels_get_the_correction_of_greenhouse_and_geisser():
+    search = search_of(grid={"node": [0, 1, 2, 3]}, n_repeats=6)
+    theirs = AnovaRM(runs_of(search), "score", "partition", ["node"]).fit().anova_table.iloc[0]
+    centring = np.eye(4) - 1 / 4
+    covariance = centring @ np.cov(search.block_scores()[:, 0].T) @ centring
+    epsilon = np.trace(covariance) ** 2 / (3 * np.square(covariance).sum())
+    expected = stats.f.sf(theirs["F Value"], epsilon * theirs["Num DF"], epsilon * theirs["Den DF"])
+    assert search.anova()["node"].p_value == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("test", ["partition", "permutation"])
+def test_the_table_says_that_another_sample_may_rank_differently(test):
+    text = " ".join(repr(search_of(grid=SMALL).anova(test=test, n_permutations=9)).split())
+    assert "Another sample may rank the settings differently" in text
 
 
 def test_permuting_normal_residuals_gives_the_p_values_of_the_pooled_f_test():

@@ -3,17 +3,22 @@
 import numpy as np
 import pytest
 from scipy import stats
-from simulated import CELLS, LEVELS, correlated_noise, noisy, search_of
+from simulated import LEVELS, correlated_noise, counted_noise, noisy, search_of, uneven_noise
 
 from skhpo._analysis.blocked.anova import analyse_variance
 from skhpo._analysis.blocked.comparisons import best_set, paired_difference
+from skhpo._analysis.blocked.effects import main_effects
 
 GRID = {"mtry": [0, 1, 2], "node": [0, 1]}
-each_design = pytest.mark.parametrize(
-    "design",
-    [(4, 1, 0.6, 1, 0, 0), (4, 2, 0.6, 1, 0.1, 0.3), (4, 4, 0.6, 1, 0.1, 0.3)],
-    ids=["4 x 1", "4 x 2, partition dominates", "4 x 4, partition dominates"],
-)
+# Partitions, seeds, and the noise that partitions, seeds and both together add.
+DESIGNS = {
+    "4 x 1": (4, 1, 0.6, 1, 0, 0),
+    "10 x 1": (10, 1, 0.6, 1, 0, 0),
+    "2 x 2, partition dominates": (2, 2, 0.6, 1, 0.1, 0.3),
+    "4 x 4, partition dominates": (4, 4, 0.6, 1, 0.1, 0.3),
+    "4 x 2, seed dominates": (4, 2, 0.6, 0.3, 1, 0.3),
+}
+each_design = pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
 
 
 def test_errors_and_intervals_are_those_of_scipy_on_the_partitions_means():
@@ -25,7 +30,39 @@ def test_errors_and_intervals_are_those_of_scipy_on_the_partitions_means():
     ours = search.compare({"mtry": 2, "node": 0.0}, np.int64(1), confidence=0.9)
     theirs = stats.ttest_rel(means[:, 4], means[:, 1])
     assert (ours.low, ours.high) == pytest.approx(theirs.confidence_interval(0.9))
-    assert (ours.p_value, ours.df) == pytest.approx((theirs.pvalue, theirs.df))
+    assert (ours.pvalue, ours.df) == pytest.approx((theirs.pvalue, theirs.df))
+    assert ours.statistic == pytest.approx(theirs.statistic)
+    assert (ours.estimate, ours.p_value) == (ours.mean_difference, ours.pvalue)
+
+
+def test_with_crossed_seeds_the_margins_of_partitions_and_seeds_add_in_squares():
+    search = search_of(grid=GRID, n_seeds=3)
+    differences = search.block_scores()[..., 4] - search.block_scores()[..., 1]
+    widths = [
+        np.ptp(stats.ttest_1samp(differences.mean(axis), 0).confidence_interval())
+        for axis in (0, 1)
+    ]
+    ours = search.compare(4, 1)
+    assert (ours.high - ours.low, ours.df) == pytest.approx((np.hypot(*widths), 2))
+    assert search.compare(4, 1, confidence=1 - ours.pvalue).low == pytest.approx(0, abs=1e-9)
+
+
+def test_settings_with_the_same_scores_do_not_differ():
+    search = search_of(lambda model, split: model.mtry + split, GRID)
+    same = search.compare(0, 1)
+    assert (same.interval, same.pvalue) == ((0, 0), 1)
+    assert search.best_set().tolist() == [4, 5]
+
+
+def test_the_best_set_is_that_of_paired_t_tests_at_bonferronis_level():
+    scores = uneven_noise(np.random.default_rng(0), 1, 5, 12, 3)[0] + np.arange(12) / 2
+    pvalues = [
+        stats.ttest_rel(np.delete(scores, i, 2), scores[..., [i]], alternative="greater").pvalue
+        for i in range(12)
+    ]
+    expected = [i for i in range(12) if pvalues[i].min() > 0.05 / 11]
+    assert 2 < len(expected) < 10
+    assert sorted(best_set(scores, 0.95)) == expected
 
 
 def test_effects_are_the_levels_means_less_their_average():
@@ -92,24 +129,40 @@ def test_a_race_saves_fits_and_then_explains_why_it_has_no_analysis():
 
 
 @each_design
-def test_a_factor_without_effect_is_rejected_at_the_nominal_rate(design):
-    strong = 2.0 * LEVELS["mtry"] + LEVELS["node"] + 4.0 * LEVELS["replace"]
-    runs = correlated_noise(np.random.default_rng(0), 600, *design) + strong
+def test_a_factor_without_effect_is_seldom_rejected_and_a_strong_one_mostly(design):
+    strong = 12.0 * LEVELS["mtry"] + LEVELS["node"] + 4.0 * LEVELS["replace"]
+    runs = correlated_noise(np.random.default_rng(0), 300, *design) + strong
     tables = [analyse_variance(scores, LEVELS) for scores in runs]
-    assert 0.03 <= np.mean([table["fraction"].p_value <= 0.05 for table in tables]) <= 0.07
-    assert np.mean([table["mtry"].p_value <= 0.05 for table in tables]) > 0.95
+    assert np.mean([table["fraction"].p_value <= 0.05 for table in tables]) <= 0.07
+    assert np.mean([table["mtry"].p_value <= 0.05 for table in tables]) > 0.9
 
 
 @each_design
-def test_the_interval_of_a_fixed_pair_covers(design):
-    runs = correlated_noise(np.random.default_rng(0), 1500, *design)
-    found = [paired_difference(scores, 0, 8, 0.95) for scores in runs]
-    assert 0.93 <= np.mean([each.low <= 0 <= each.high for each in found]) <= 0.97
+def test_the_intervals_of_a_fixed_pair_and_of_the_effects_cover(design):
+    runs = correlated_noise(np.random.default_rng(0), 600, *design)
+    pairs = [paired_difference(scores, 0, 8, 0.95) for scores in runs]
+    # With a seed for each partition the interval is exact. With crossed seeds it is conservative.
+    most = 0.97 if design[1] == 1 else 0.999
+    assert 0.93 <= np.mean([each.low <= 0 <= each.high for each in pairs]) <= most
+    node = {"node": LEVELS["node"]}, {"node": range(4)}
+    effects = [main_effects(scores, *node, 0.95)["node"] for scores in runs[:300]]
+    assert np.mean([(each.low <= 0) & (each.high >= 0) for each in effects]) >= 0.93
 
 
 @each_design
 def test_the_set_holds_the_true_best_even_among_ties(design):
-    rng = np.random.default_rng(0)
-    runs = correlated_noise(rng, 100, *design)
+    runs = correlated_noise(np.random.default_rng(0), 100, *design)[..., :16]
     # Where all tie, each setting is the true best.
-    assert np.mean([len(best_set(scores, 0.95)) for scores in runs]) >= 0.95 * len(CELLS)
+    assert np.mean([len(best_set(scores, 0.95)) for scores in runs]) >= 0.94 * 16
+
+
+@pytest.mark.parametrize(("n_partitions", "n_settings", "ratio"), [(2, 9, 5), (4, 40, 3)])
+def test_the_set_holds_a_best_that_is_noisier_than_the_rest(n_partitions, n_settings, ratio):
+    runs = uneven_noise(np.random.default_rng(0), 300, n_partitions, n_settings, ratio)
+    assert np.mean([0 in best_set(scores, 0.95) for scores in runs]) >= 0.93
+
+
+def test_equal_counts_of_errors_in_two_partitions_do_not_pass_for_certainty():
+    runs = counted_noise(np.random.default_rng(0), 400, 2, 8)
+    assert np.mean([len(best_set(scores, 0.95)) for scores in runs]) >= 0.93 * 8
+    assert np.mean([paired_difference(scores, 0, 1, 0.95).pvalue < 0.05 for scores in runs]) < 0.07

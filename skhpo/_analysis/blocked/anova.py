@@ -4,13 +4,20 @@ Every setting is in every block, so the scores split into four orthogonal strata
 means, and how they move with the partition, with the seed, and with both. A term is a set of
 contrasts between settings within one stratum. Only the settings can be unbalanced, and so only
 matrices with M rows are ever factorised.
+
+References
+----------
+Greenhouse, S. W. and Geisser, S. (1959). On methods in the analysis of profile data.
+Psychometrika, 24.
+
+Kennedy, P. E. (1995). Randomization tests in econometrics. Journal of Business & Economic
+Statistics, 13.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import fdtrc
 from sklearn.utils import check_random_state
 
 from skhpo._analysis.blocked.anova_table import AnovaRow, AnovaTable
@@ -24,19 +31,19 @@ from skhpo._analysis.blocked.anova_terms import (
     model_terms,
 )
 from skhpo._analysis.blocked.block_error import (
-    add_seed_error,
-    effective_dimension,
+    Error,
+    pvalue_of,
     rounding_error,
     split_strata,
+    tie_error,
+    usual_error,
 )
 from skhpo._analysis.blocked.factors import Factors, Term, orthonormal_basis
 from skhpo._arrays import Floats, Indices
 from skhpo._checks import check_count
 
+# Each stratum by the blocks that it varies with, in the order of `split_strata`.
 STRATA: list[Term] = [(), (PARTITION,), (SEED,), (PARTITION, SEED)]
-
-# A term's interaction with the seed joins its error where it is significant at this level.
-SEED_LEVEL = 0.05
 
 # Permuted scores are made in batches of this many numbers, which stay in the processor's cache.
 BATCH_SIZE = 2**17
@@ -60,7 +67,8 @@ def analyse_variance(
     testable = [term for term, row in rows.items() if row.df > 0 and len(scores) > 1]
 
     if test == "partition":
-        rows.update({term: _test_against_partition(model, term) for term in testable})
+        for term in testable:
+            rows[term] = (_test_block_term if term.blocks else _test_hyperparameters)(model, term)
     elif testable and model.residual.df > 0:
         rows.update(_test_by_permutation(model, testable, n_permutations, random_state))
 
@@ -79,12 +87,13 @@ class _Model:
     def __init__(
         self, scores: Floats, levels: Mapping[str, Indices], interactions: Interactions
     ) -> None:
-        self.shape = scores.shape
+        self.scores, self.shape = scores, scores.shape
         self.strata = dict(zip(STRATA, split_strata(scores - scores.mean()), strict=True))
         self.negligible = scores.size * rounding_error(scores) ** 2
         factors = Factors({factor_label(name): v for name, v in levels.items()}, self.shape[2])
-        blocks = [name for name, n in zip((PARTITION, SEED), self.shape, strict=False) if n > 1]
-        self.terms = model_terms(list(factors.levels), blocks, interactions)
+        sizes = {PARTITION: self.shape[0], SEED: self.shape[1]}
+        self.blocks = [name for name, size in sizes.items() if size > 1]
+        self.terms = model_terms(list(factors.levels), self.blocks, interactions)
 
         self.bases: dict[ModelTerm, Floats] = {}
         self.spans: dict[Term, Floats] = {}
@@ -116,6 +125,18 @@ class _Model:
         sum_sq = float(sum_sq) if sum_sq > self.negligible else 0.0
         return AnovaRow(df, sum_sq, sum_sq / df if df else np.nan)
 
+    def sphericity(self, stratum: Term, basis: Floats) -> float:
+        """Greenhouse and Geisser's epsilon, by which a test's degrees of freedom are multiplied.
+
+        Contrasts that move together, or differ in noise, are worth fewer than they number. With
+        few blocks the estimate is too low, which makes the test conservative.
+        """
+        deviations = (self.strata[stratum] @ basis).reshape(-1, basis.shape[1])
+        if not deviations.any():
+            return 1.0
+        variances = np.linalg.svd(deviations / np.abs(deviations).max(), compute_uv=False) ** 2
+        return float(variances.sum() ** 2 / np.square(variances).sum() / basis.shape[1])
+
     def run_basis(self, stratum: Term, basis: Floats) -> Floats:
         """The same contrasts over all runs, shape (P * Z * M, df), orthonormal too."""
         for name, size in ((SEED, self.shape[1]), (PARTITION, self.shape[0])):
@@ -131,34 +152,40 @@ def _f_value(mean_sq: float, error: float) -> float:
     return mean_sq / error if error > 0 else np.inf
 
 
-def _test_against_partition(model: _Model, term: ModelTerm) -> AnovaRow:
-    """An F test against the term's interaction with the partition."""
-    basis = model.bases[term]
-    row = model.row(term.blocks, basis)
-    if term.blocks:
-        # The partition has no interaction with itself; crossed seeds repeat it.
-        error = model.row((PARTITION, SEED), basis)
-        error_term = ModelTerm(term.factors, (PARTITION, SEED)).name
-        if error.df == 0 or len(term.blocks) == 2:
-            error, error_term = model.residual, RESIDUAL
-        if error.df == 0:
-            return row
-        f_value = _f_value(row.mean_sq, error.mean_sq)
-        p_value = float(fdtrc(row.df, error.df, f_value))
-        return row._replace(f_value=f_value, p_value=p_value, error_term=error_term)
+def _tested(row: AnovaRow, errors: list[Error], error_term: str) -> AnovaRow:
+    return row._replace(
+        f_value=_f_value(row.mean_sq, float(sum(error.variance for error in errors))),
+        p_value=pvalue_of(np.sqrt(row.mean_sq), errors),
+        error_term=error_term,
+    )
 
-    partition, seed, noise = (model.row(stratum, basis) for stratum in STRATA[1:])
-    mean_sq, df = partition.mean_sq, float(partition.df)
-    error_term = f"{term.name}:{PARTITION}"
-    if seed.df and fdtrc(seed.df, noise.df, _f_value(seed.mean_sq, noise.mean_sq)) < SEED_LEVEL:
-        excess = np.array(seed.mean_sq - noise.mean_sq)
-        mean_sq, df = map(float, add_seed_error(np.array(mean_sq), df, excess, seed.df))
-        error_term += f" + {term.name}:{SEED}"
-    # Neighbouring levels move together, so the term's contrasts are worth fewer than they number.
-    epsilon = min(effective_dimension(model.strata[PARTITION,][:, 0] @ basis) / row.df, 1)
-    f_value = _f_value(row.mean_sq, mean_sq)
-    p_value = float(fdtrc(epsilon * row.df, epsilon * df, f_value))
-    return row._replace(f_value=f_value, p_value=p_value, error_term=error_term)
+
+def _test_hyperparameters(model: _Model, term: ModelTerm) -> AnovaRow:
+    """An F test against the term's interactions with the partition and with any crossed seed."""
+    basis = model.bases[term]
+    row, errors = model.row((), basis), []
+    for block in model.blocks:
+        error, epsilon = model.row((block,), basis), model.sphericity((block,), basis)
+        errors.append(Error(error.mean_sq, epsilon * error.df, epsilon * row.df))
+    tie = tie_error(model.scores @ basis, usual_error(model.scores), squared_weights=1)
+    n_blocks = model.shape[0] * model.shape[1]
+    errors.append(Error(n_blocks * float(np.min(tie.variance)), tie.df, row.df))
+    return _tested(row, errors, " + ".join(f"{term.name}:{block}" for block in model.blocks))
+
+
+def _test_block_term(model: _Model, term: ModelTerm) -> AnovaRow:
+    """An F test against the term's interaction with the other kind of block, or the residual."""
+    basis, both = model.bases[term], (PARTITION, SEED)
+    row = model.row(term.blocks, basis)
+    if term.blocks != both and model.block_df(both):
+        error, error_term = model.row(both, basis), ModelTerm(term.factors, both).name
+        epsilon = model.sphericity(both, basis)
+    else:
+        error, error_term = model.residual, RESIDUAL
+        epsilon = model.sphericity(term.blocks, basis)
+    if error.df == 0:
+        return row
+    return _tested(row, [Error(error.mean_sq, epsilon * error.df, epsilon * row.df)], error_term)
 
 
 def _test_by_permutation(
@@ -213,8 +240,10 @@ def _notes(model: _Model, test: str, n_permutations: int) -> list[str]:
             f"p-values from {n_permutations} permutations. They are too small where the residuals "
             "of neighbouring settings are correlated; those of the default test are not."
         )
-    else:
-        notes.append("p-values are conditional on the data at hand.")
+    notes.append(
+        "These figures are conditional on the data at hand. Another sample may rank the settings "
+        "differently, however small a p-value is."
+    )
     confounded = [term.name for term in model.terms if model.bases[term].shape[1] == 0]
     if confounded:
         notes.append(f"This grid cannot tell {', '.join(confounded)} from the other terms.")

@@ -1,89 +1,132 @@
 """The uncertainty of a mean over blocks, where partitions and learner seeds are both random.
 
 Notation, here and in the other files on blocked designs: P partitions, Z seeds crossed with them
-(1 where each partition has its own), M settings.
+(1 where each partition has its own), M settings, and K contrasts. A contrast is a weighted sum of
+the settings' scores whose weights sum to zero, such as the difference between two settings.
+
+Each source of error is weighted by its own critical value, and the results are added up. For
+normal scores that is conservative whatever the sources' true sizes (Banerjee, 1961). Pooling their
+degrees of freedom is not: a source with one degree of freedom often looks negligible by chance.
+
+References
+----------
+Banerjee, S. K. (1961). On confidence interval for two-means problem based on separate estimates of
+variances and tabulated values of t-table. Sankhya A, 23.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.optimize import brentq
+from scipy.special import betaincinv
 
 from skhpo._arrays import Floats
-from skhpo._checks import check_confidence
 
 # Differences of this relative size are rounding error.
 RESOLUTION = 1e-12
 
+# Smaller p-values are reported as 0: their critical values would overflow.
+MIN_PVALUE = 1e-100
 
-class Strata(NamedTuple):
-    """Orthogonal parts of a (P, Z, K) array, which sum to it. Each has its shape."""
-
-    mean: Floats
-    partition: Floats
-    seed: Floats
-    partition_seed: Floats
-
-
-def split_strata(values: Floats) -> Strata:
-    mean = values.mean(axis=(0, 1), keepdims=True)
-    partition = values.mean(axis=1, keepdims=True) - mean
-    seed = values.mean(axis=0, keepdims=True) - mean
-    return Strata(*np.broadcast_arrays(mean, partition, seed, values - mean - partition - seed))
+# A contrast counts as the same in all partitions if its standard deviation is below both of these
+# shares, of its mean and of the usual one. Chosen by hand, so that equal counts of errors qualify
+# even where the folds differ in size by a row.
+TIE_SHARE_OF_MEAN = 0.05
+TIE_SHARE_OF_USUAL = 0.1
 
 
-def add_seed_error(
-    partition: Floats, partition_df: float, seed: Floats, seed_df: float
-) -> tuple[Floats, Floats]:
-    """The sum of two mean squares, and Satterthwaite's degrees of freedom for it."""
-    total = partition + seed
-    share = np.divide(seed, total, out=np.zeros_like(total), where=total > 0)
-    return total, 1 / ((1 - share) ** 2 / partition_df + share**2 / seed_df)
+class Error(NamedTuple):
+    """A variance that one source of chance adds, and the degrees of freedom of its F test."""
+
+    variance: Floats | float
+    df: float
+    numerator_df: float = 1
 
 
-def variance_of_mean(values: Floats) -> tuple[Floats, Floats]:
-    """Variance and degrees of freedom of the mean of each column of `values`, shape (P, Z, K).
+def block_errors(values: Floats) -> list[Error]:
+    """The errors of the column means of `values`, shape (P, Z, K): by partition, and by any seeds.
 
-    Seeds on the same partition are not independent repeats: they share that partition's luck. So
-    the variance is that between partitions, plus whatever the seeds add beyond noise.
+    Seeds on the same partition are not independent repeats, since they share its luck. So each
+    partition counts once, with its mean over the seeds, and each seed once likewise.
     """
-    n_partitions, n_seeds, n_columns = values.shape
-    if n_partitions == 1:
+    if len(values) == 1:
         raise ValueError(
             "The search has one partition, which cannot show how much the scores owe to the "
             "partition. Set n_partitions=4, for example, or pass a repeated splitter as cv. Rows "
             "in time order have only one partition: compare forecasts with diebold_mariano."
         )
-    strata = split_strata(values)
-    partition, seed, noise = (np.square(part).mean(axis=(0, 1)) for part in strata[1:])
-    partition /= n_partitions - 1
-    if n_seeds == 1:
-        return partition, np.full(n_columns, n_partitions - 1.0)
-    excess = np.maximum(seed - noise / (n_partitions - 1), 0) / (n_seeds - 1)
-    return add_seed_error(partition, n_partitions - 1, excess, n_seeds - 1)
+    return [
+        Error(means.var(axis=0, ddof=1) / len(means), len(means) - 1)
+        for means in (values.mean(axis=1), values.mean(axis=0))
+        if len(means) > 1
+    ]
+
+
+def usual_error(scores: Floats) -> Error:
+    """The error that partitions give a typical setting, from the differences between neighbours."""
+    sound = scores[..., np.isfinite(scores).all(axis=(0, 1))]
+    variances, df, _ = block_errors(np.diff(sound))[0]
+    varying = np.extract(variances > rounding_error(scores) ** 2, variances)
+    if not len(varying):
+        return Error(0.0, df)
+    return Error(float(np.quantile(varying, 0.5, method="lower")) / 2, df * len(varying))
+
+
+def tie_error(contrasts: Floats, usual: Error, squared_weights: Floats | float) -> Error:
+    """The usual error for each contrast that is the same in all partitions, and 0 for the others.
+
+    A score that counts errors, such as accuracy, often differs by the same count in two or three
+    partitions by chance. That must not pass for certainty.
+    """
+    own, expected = block_errors(contrasts)[0].variance, usual.variance * squared_weights
+    is_tied = np.sqrt(own * len(contrasts)) < TIE_SHARE_OF_MEAN * abs(contrasts.mean(axis=(0, 1)))
+    is_tied &= own < TIE_SHARE_OF_USUAL**2 * expected
+    return Error(expected * is_tied, usual.df)
+
+
+def standard_errors(values: Floats) -> Floats:
+    """The standard error of each column's mean, shape (K,); NaN where it lacks a block."""
+    partition, *seeds = block_errors(values)
+    variance = partition.variance
+    for seed in seeds:
+        # Both errors include the noise of the single blocks, which should count once.
+        noise = np.square(split_strata(values)[-1]).mean(axis=(0, 1)) / (partition.df * seed.df)
+        variance = variance + np.maximum(seed.variance - noise, 0)
+    return np.sqrt(variance)
+
+
+def split_strata(values: Floats) -> Sequence[Floats]:
+    """Orthogonal parts that sum to `values`: the mean, and what partition, seed and both add."""
+    mean = values.mean(axis=(0, 1), keepdims=True)
+    partition = values.mean(axis=1, keepdims=True) - mean
+    seed = values.mean(axis=0, keepdims=True) - mean
+    return np.broadcast_arrays(mean, partition, seed, values - mean - partition - seed)
+
+
+def half_width(errors: Sequence[Error], level: float) -> Floats:
+    """The size that chance exceeds with probability `level` at most, in either direction."""
+    squares = []
+    for variance, df, numerator_df in errors:
+        # The upper quantile of the F distribution, in a form that stays exact at tiny levels.
+        critical = df / numerator_df * (1 / betaincinv(df / 2, numerator_df / 2, level) - 1)
+        squares.append(critical * variance)
+    return np.asarray(np.sqrt(sum(squares)))
+
+
+def pvalue_of(size: float, errors: Sequence[Error]) -> float:
+    """The level at which `size` is just significant against the errors of one column."""
+
+    def excess(log_level: float) -> float:
+        return float(half_width(errors, np.exp(log_level)).item() - size)
+
+    if size == 0:
+        return 1.0
+    if excess(np.log(MIN_PVALUE)) < 0:
+        return 0.0
+    return float(np.exp(brentq(excess, np.log(MIN_PVALUE), 0)))
 
 
 def rounding_error(scores: Floats) -> float:
     """The size below which a difference between these scores means nothing."""
     return RESOLUTION * float(np.abs(scores[np.isfinite(scores)]).max(initial=0))
-
-
-def half_width(variance: Floats, df: Floats, confidence: float) -> Floats:
-    """Half the width of a two-sided t interval."""
-    check_confidence(confidence)
-    return np.asarray(stdtrit(df, (1 + confidence) / 2) * np.sqrt(variance))
-
-
-def effective_dimension(deviations: Floats) -> float:
-    """How many independent, equally noisy columns would be worth those of `deviations`.
-
-    `deviations` has one centred row per partition. This is the Huynh-Feldt estimate, before it is
-    capped at the number of columns; it is infinite where the rows show no correlation at all.
-    """
-    df = len(deviations) - 1
-    gram = deviations @ deviations.T
-    if df < 2 or not gram.any():
-        return np.inf
-    gram /= np.trace(gram)
-    observed = 1 / float(np.square(gram).sum())
-    return ((df + 1) * observed - 2) / (df - observed) if observed < df else np.inf

@@ -1,57 +1,51 @@
 """Comparisons between the settings of a blocked design, from scores of shape (P, Z, M)."""
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import digamma, polygamma, stdtr
+from sklearn.utils import gen_batches
 
 from skhpo._analysis.blocked.block_error import (
-    effective_dimension,
+    block_errors,
     half_width,
+    pvalue_of,
     rounding_error,
-    variance_of_mean,
+    standard_errors,
+    tie_error,
+    usual_error,
 )
+from skhpo._analysis.paired import PairedTest, t_ratio
 from skhpo._arrays import Floats, Indices
 from skhpo._checks import check_confidence
 
-# All pairs among this many settings show well enough how much the pairs' variances differ.
-N_PRIOR_SETTINGS = 200
+__all__ = ["Difference", "best_set", "paired_difference", "standard_errors"]
+
+Difference = PairedTest
+
+# The best set compares about this many pairs at a time, which bounds its memory on a large grid.
+PAIRS_PER_BATCH = 2**14
 
 
-class Difference(NamedTuple):
-    """The first setting's mean score less the second's, with a t interval and a two-sided test."""
-
-    estimate: float
-    standard_error: float
-    low: float
-    high: float
-    df: float
-    p_value: float
-
-
-def standard_errors(scores: Floats) -> Floats:
-    """The standard error of each setting's mean score, shape (M,); NaN where it lacks a block."""
-    return np.sqrt(variance_of_mean(scores)[0])
-
-
-def paired_difference(scores: Floats, first: int, second: int, confidence: float) -> Difference:
+def paired_difference(scores: Floats, first: int, second: int, confidence: float) -> PairedTest:
     """Compare two settings block by block."""
-    differences = scores[..., [first]] - scores[..., [second]]
-    estimate = float(differences.mean())
-    variance, df = variance_of_mean(differences)
+    check_confidence(confidence)
     tolerance = rounding_error(scores[..., [first, second]])
-    if np.abs(differences).max() <= tolerance:
-        check_confidence(confidence)
-        return Difference(0.0, 0.0, 0.0, 0.0, len(scores) - 1.0, 1.0)
-    if variance[0] <= tolerance**2:
-        # A score that counts errors can differ by the same amount in a few blocks by chance.
-        others = scores[..., np.isfinite(scores).all(axis=(0, 1))]
-        variance[0] = np.median(variance_of_mean(others - scores[..., [first]])[0])
-    margin = float(half_width(variance, df, confidence)[0])
-    error = float(np.sqrt(variance[0]))
-    p_value = float(2 * stdtr(df[0], -abs(estimate) / error)) if error > 0 else 0.0
-    return Difference(estimate, error, estimate - margin, estimate + margin, float(df[0]), p_value)
+    differences = scores[..., [first]] - scores[..., [second]]
+    differences[np.abs(differences) <= tolerance] = 0
+    partition, *seeds = block_errors(differences)
+    tie = tie_error(differences, usual_error(scores), squared_weights=2)
+    errors = [partition, *seeds, tie]
+    mean, margin = float(differences.mean()), half_width(errors, 1 - confidence).item()
+    standard_error = np.sqrt(standard_errors(differences) ** 2 + tie.variance).item()
+    return PairedTest(
+        method="Paired t-test",
+        mean_difference=mean,
+        standard_error=standard_error,
+        statistic=t_ratio(mean, standard_error),
+        df=float(min([partition.df, *(seed.df for seed in seeds if seed.variance > tolerance**2)])),
+        pvalue=pvalue_of(abs(mean), errors),
+        interval=(mean - margin, mean + margin),
+        confidence=confidence,
+        n=len(scores),
+    )
 
 
 def best_set(scores: Floats, confidence: float) -> Indices:
@@ -59,50 +53,25 @@ def best_set(scores: Floats, confidence: float) -> Indices:
 
     The true best is lost only if one of its M - 1 rivals beats it by chance, so each one-sided
     comparison runs at level (1 - confidence) / (M - 1), whatever the correlation between them.
+    Each pair is judged by its own variance: the best may be far noisier than the rest.
+
+    References
+    ----------
+    Nelson, B. L., Swann, J., Goldsman, D. and Song, W. (2001). Simple procedures for selecting the
+    best simulated system when the number of alternatives is large. Operations Research, 49.
     """
     check_confidence(confidence)
+    usual, tolerance = usual_error(scores), rounding_error(scores)
     usable = np.flatnonzero(np.isfinite(scores).all(axis=(0, 1)))
-    distinct, copy_of = np.unique(scores[..., usable], axis=2, return_inverse=True)
-    means = distinct.mean(axis=(0, 1))
-    prior_variance, prior_df = _variance_prior(distinct)
-    level = (1 - confidence) / max(len(means) - 1, 1)
-    tolerance = rounding_error(distinct)
+    # Settings with the very same scores are one rival.
+    rivals = np.unique(scores[..., usable], axis=2)
+    two_sided_level = min(2 * (1 - confidence) / max(rivals.shape[2] - 1, 1), 1)
 
-    kept = np.ones(len(means), dtype=bool)
-    for setting, mean in enumerate(means):
-        ahead = means > mean + tolerance
-        own, df = variance_of_mean(distinct[..., ahead] - distinct[..., [setting]])
-        # Other pairs lend degrees of freedom, but never make a pair look less noisy than it was.
-        variance = np.maximum(own, (df * own + prior_df * prior_variance) / (df + prior_df))
-        ratio = (means[ahead] - mean) / np.maximum(np.sqrt(variance), tolerance)
-        kept[setting] = not (stdtr(df + prior_df, -ratio) < level).any()
-    members = np.flatnonzero(kept[copy_of.ravel()])
-    return usable[members[np.argsort(-means[copy_of.ravel()[members]], kind="stable")]]
-
-
-def _variance_prior(scores: Floats) -> tuple[float, float]:
-    """What the other pairs say about one pair's variance: a value, and its degrees of freedom.
-
-    This is Smyth's empirical Bayes moderation. The more the pairs' variances differ beyond
-    chance, the less they lend each other.
-    """
-    sample = scores[..., :: -(-scores.shape[2] // N_PRIOR_SETTINGS)]
-    first, second = np.triu_indices(sample.shape[2], k=1)
-    variances, _ = variance_of_mean(sample[..., first] - sample[..., second])
-    varying = variances[variances > rounding_error(scores) ** 2]
-    if len(varying) < 2:
-        return 0.0, 0.0
-
-    df = len(scores) - 1
-    residuals = sample.mean(axis=1) - sample.mean(axis=(0, 1))
-    residuals -= residuals.mean(axis=1, keepdims=True)
-    # Correlated settings repeat each other's noise, and so have less to lend.
-    available = df * (min(effective_dimension(residuals), sample.shape[2] - 1) - 1)
-    if available < 1:
-        return 0.0, 0.0
-    logs = np.log(varying) - digamma(df / 2) + np.log(df / 2)
-    spread = logs.var(ddof=1) - polygamma(1, df / 2)
-    prior_df = available
-    if spread > polygamma(1, available / 2):
-        prior_df = brentq(lambda d: polygamma(1, d / 2) - spread, 1e-6, available)
-    return float(np.exp(logs.mean() + digamma(prior_df / 2) - np.log(prior_df / 2))), prior_df
+    ranked = usable[np.argsort(-scores[..., usable].mean(axis=(0, 1)), kind="stable")]
+    is_beaten = np.zeros(len(ranked), dtype=bool)
+    for batch in gen_batches(len(ranked), 1 + PAIRS_PER_BATCH // (1 + len(ranked))):
+        leads = rivals[..., None, :] - scores[..., ranked[batch], None]
+        errors = [*block_errors(leads), tie_error(leads, usual, squared_weights=2)]
+        margins = half_width(errors, two_sided_level) + tolerance
+        is_beaten[batch] = (leads.mean(axis=(0, 1)) > margins).any(axis=1)
+    return ranked[~is_beaten]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skhpo._analysis.blocked.block_error import half_width, variance_of_mean
+from skhpo._analysis.blocked.block_error import block_errors, half_width, tie_error, usual_error
 from skhpo._analysis.blocked.factors import RANK_TOLERANCE, SUBGRID, Factors
 from skhpo._arrays import Floats, Indices
 from skhpo._checks import check_confidence
@@ -48,7 +48,10 @@ def main_effects(
             weights[:] = np.nan
         by_block = scores @ weights
         estimate = by_block.mean(axis=(0, 1))
-        margin = half_width(*variance_of_mean(by_block), confidence) if len(scores) > 1 else np.nan
+        margin = np.full_like(estimate, np.nan)
+        if len(scores) > 1:
+            tie = tie_error(by_block, usual_error(scores), np.square(weights).sum(axis=0))
+            margin = half_width([*block_errors(by_block), tie], 1 - confidence)
         values = [choices[name][code] for code in np.unique(codes[codes >= 0])]
         effects[name] = Effect(values, estimate, estimate - margin, estimate + margin)
     return effects
