@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 from numpy.typing import ArrayLike
 from scipy.fft import dct
 
 from skhpo._analysis.paired import PairedTest, t_test
 from skhpo._arrays import Floats
 from skhpo._checks import check_confidence, check_count
-from skhpo._split.times import holds_dates, library_of
+from skhpo._split.times import holds_dates
 
 
 def diebold_mariano(
@@ -107,7 +108,7 @@ def _differences(loss_a: Any, loss_b: Any) -> Floats:
             "loss_a and loss_b must cover the same periods, at least 2; got "
             f"{len(a)} and {len(b)} values."
         )
-    indexes = [loss.index for loss in (loss_a, loss_b) if _has_index(loss)]
+    indexes = [x.index for x in (loss_a, loss_b) if is_pandas_series(x) or is_pandas_dataframe(x)]
     if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
         raise ValueError(
             "loss_a and loss_b have different indexes, so their periods may not pair up. Align "
@@ -123,10 +124,6 @@ def _differences(loss_a: Any, loss_b: Any) -> Floats:
                     "per period in time order, for example with loss.groupby(dates).mean()."
                 )
     return a - b
-
-
-def _has_index(loss: Any) -> bool:
-    return library_of(loss) == "pandas" and hasattr(loss, "iloc")
 
 
 def _losses(loss: Any, name: str) -> Floats:

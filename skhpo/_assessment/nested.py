@@ -14,17 +14,24 @@ from skhpo._analysis.edges import find_edges, ordered_ranges
 from skhpo._arrays import Fold
 from skhpo._assessment import arguments
 from skhpo._assessment.forecast_tests import diebold_mariano
-from skhpo._assessment.forecasts import find_timeline
 from skhpo._assessment.leaks import refuse_fixed_validation_set, refuse_leaking_splits
 from skhpo._assessment.metric import choose_metric, portable_scorer
-from skhpo._assessment.report import Context
 from skhpo._assessment.resampled_t import corrected_resampled_t
 from skhpo._assessment.result import NestedResult
 from skhpo._assessment.time_losses import TimeLoss
+from skhpo._assessment.timeline import find_timeline
 from skhpo._checks import check_confidence
 from skhpo._sklearn import count_rows, split_rows
-from skhpo._split import as_purged
-from skhpo._split.sources import has_index_of_dates
+from skhpo._split import as_purged, is_dated
+
+DATES_NOTE = (
+    "Dates: X is indexed by dates, which neither splitter reads. If the model is to "
+    "forecast, these scores may be far too good: use PurgedTimeSeriesSplit at both levels."
+)
+WEIGHTS_NOTE = (
+    "Weights: as in cross_validate, sample_weight reached the searches but not the outer "
+    "scores. To weigh those, enable metadata routing and request it for the scorer."
+)
 
 
 def nested_cross_validate(
@@ -148,13 +155,18 @@ def nested_cross_validate(
         comparison = corrected_resampled_t(outer_scores - baseline_scores, splits, confidence)
 
     estimate = corrected_resampled_t(outer_scores, splits, confidence)
+    low, high = estimate.interval
     inner_scores = np.array([_inner_score(fitted, metric.column) for fitted in searches])
     best_params = [fitted.best_params_ for fitted in searches]
+    notes = {
+        DATES_NOTE: is_dated(X) and not any(map(as_purged, (outer, search.cv))),
+        WEIGHTS_NOTE: "sample_weight" in params and not arguments.is_routing(),
+    }
     return NestedResult(
         metric=metric.name,
         outer_scores=outer_scores,
         mean_score=estimate.mean_difference,
-        interval=estimate.interval,
+        interval=(low, min(high, 0) if metric.name.startswith("neg_") else high),
         confidence=confidence,
         inner_scores=inner_scores,
         optimism=inner_scores - outer_scores,
@@ -166,14 +178,10 @@ def nested_cross_validate(
         losses=losses,
         searches=searches,
         splits=splits,
-        _context=Context(
-            periods=timeline.periods() if timeline else None,
-            baseline=type(baseline[-1] if isinstance(baseline, Pipeline) else baseline).__name__,
-            loss=loss.name if loss else "",
-            horizon=timeline.horizon if timeline else 0,
-            ignores_dates=has_index_of_dates(X) and not any(map(as_purged, (outer, search.cv))),
-            weighs_only_inner_scores="sample_weight" in params and not arguments.is_routing(),
-        ),
+        _timeline=timeline,
+        _baseline_name=type(baseline[-1] if isinstance(baseline, Pipeline) else baseline).__name__,
+        _loss_name=loss.name if loss else None,
+        _notes=[note for note, applies in notes.items() if applies],
     )
 
 

@@ -1,14 +1,18 @@
 """What a nested assessment found."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from skhpo._analysis.edges import Edge
-from skhpo._analysis.paired import PairedTest
+from skhpo._analysis.paired import PairedTest, describe_interval
 from skhpo._arrays import Floats, Fold
-from skhpo._assessment.report import Context, write_report
+from skhpo._assessment import report
+from skhpo._assessment.timeline import Timeline
+from skhpo._text_table import text_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,7 +74,59 @@ class NestedResult:
     losses: dict[str, NDArray[Any]] | None
     searches: list[Any]
     splits: list[Fold]
-    _context: Context
+    _timeline: Timeline | None
+    _baseline_name: str
+    _loss_name: str | None
+    _notes: list[str]
 
     def __repr__(self) -> str:
-        return write_report(self, self._context)
+        kind = "time-ordered outer split" if self._timeline else "outer split"
+        is_listed = len(self.splits) <= report.MAX_LISTED
+        parts = [
+            f"Nested cross-validation of {type(self.searches[0]).__name__} on "
+            f"{report.count(len(self.splits), kind)}\nMetric: {self.metric} (higher is better)",
+            self._table(),
+            report.describe_winners(
+                "Winners, by split:" if is_listed else "Winners:", self.best_params
+            ),
+            *map(report.paragraph, [*self._findings(), *self._notes]),
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def _shows_optimism(self) -> bool:
+        return not self._timeline and bool(np.isfinite(self.optimism).all())
+
+    def _table(self) -> str:
+        columns = {"split": [str(split) for split in range(len(self.splits))]}
+        if self._timeline:
+            columns["test period"] = self._timeline.periods()
+        scores = {"outer score": self.outer_scores}
+        if self._shows_optimism():
+            scores["inner score"] = self.inner_scores
+        if self.baseline_scores is not None:
+            scores["baseline"] = self.baseline_scores
+        columns |= report.format_scores(scores)
+        return text_table([tuple(columns), *zip(*columns.values(), strict=True)])
+
+    def _findings(self) -> Iterator[str]:
+        if n_undefined := np.sum(~np.isfinite(self.outer_scores)):
+            yield f"Score: undefined on {report.count(n_undefined, 'split')}, so there is no mean."
+        elif len(self.splits) == 1:
+            yield f"Score: {self.mean_score:.4g}. One split gives no interval."
+        else:
+            interval = describe_interval(self.interval, self.confidence)
+            yield f"Score: {self.mean_score:.4g}, {interval}."
+        if self._shows_optimism():
+            yield (
+                f"Optimism: {self.optimism.mean():+.3g} (inner minus outer). The inner scores "
+                "picked the winners, so the outer score is the one to report."
+            )
+        if self.comparison and self.baseline_scores is not None:
+            method = self.comparison.method
+            if self._timeline:
+                method += f" on {self.comparison.n} times, horizon {self._timeline.horizon}"
+            verdict = report.describe_test(self.comparison, method, self._loss_name)
+            score = self.baseline_scores.mean()
+            yield f"Baseline: {self._baseline_name} scores {score:.4g}. {verdict}"
+        if self.edges:
+            yield f"Range: {report.describe_edges(self.edges, len(self.splits), 'split')}"

@@ -341,9 +341,10 @@ def test_the_report_points_out_dates_that_no_splitter_reads():
     assert "Dates" not in report(nested_cross_validate(ridge(FORWARD), PANEL, Y, cv=FORWARD))
 
 
-def test_the_report_stays_short_with_many_splits_and_with_one():
+def test_the_report_shows_every_split_of_many_and_no_interval_for_one():
     search = ridge(alphas=[1.0])
-    assert len(str(nested_cross_validate(search, X, Y, cv=20)).splitlines()) < 28
+    table = str(nested_cross_validate(search, X, Y, cv=20)).split("\n\n")[1]
+    assert [line.split()[0] for line in table.splitlines()[1:]] == list(map(str, range(20)))
     one = nested_cross_validate(search, X, Y, cv=[(X[:, 1] > 0, X[:, 1] <= 0)], baseline=Ridge())
     assert "One split gives no interval" in report(one)
 
