@@ -1,27 +1,30 @@
-"""A search's rows for one metric, read from its public attributes alone."""
+"""A search's record for one metric, as analyses and displays read it."""
 
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from skhpo._analysis.parameters import Parameter
 from skhpo._arrays import Floats
 from skhpo._assessment.metric import choose_metric as assessed_metric
 from skhpo._checks import suggest_name
+from skhpo._results.outcome import ONLY_METRIC, Job, Outcome
+from skhpo._results.record import Record, Row
 from skhpo._space import Dimension
 from skhpo._space.identity import identity
 from skhpo._space.parsing import parse
 
 
 class Trials:
-    """The rows of `cv_results_`. A search of scikit-learn's reads as one without racing.
+    """The rows of `cv_results_`, for one metric.
 
     Attributes
     ----------
+    record : Record
+        With that metric as its objective.
     metric : str
         The metric's name in `cv_results_`.
     scores : ndarray of shape (n_rows,)
@@ -38,24 +41,18 @@ class Trials:
     def __init__(self, search: Any, metric: str | None = None) -> None:
         check_is_fitted(search, "cv_results_")
         self.search, self.results = search, search.cv_results_
-        self.params: list[dict[str, Any]] = list(self.results["params"])
-        if not self.params:
+        if not len(self.results["params"]):
             raise ValueError("The search was stopped before its first fit, so it has no results.")
-        self.metric = choose_metric(search, metric)
-        self.scores: Floats = np.array(self.results[f"mean_test_{self.metric}"], dtype=float)
-        failed = (self._column("status", "complete") == "failed") | ~np.isfinite(self.scores)
+        record = self.record = record_of(search, metric)
+        self.metric = record.column(record.objective or ONLY_METRIC)
+        self.params, failed = [row.params for row in record.rows], record.failed
         if failed.all():
             raise ValueError(f"All {len(failed)} candidates failed on the metric {self.metric!r}.")
-        self.scores[failed] = np.nan
-        self.n_splits_evaluated = self._column("n_splits_evaluated", search.n_splits_)
-        self.resources = self._column("n_resources", 1)
-        partial = self.n_splits_evaluated < search.n_splits_
-        self.statuses = np.select([failed, partial], ["failed", "partial"], "complete")
+        self.scores, self.statuses = record.means(), record.statuses
+        self.n_splits_evaluated = record.done.sum(axis=1)
+        self.resources = np.maximum(record.resources, 1)
         reduced = ~failed & (self.resources < self.resources.max())
         self.kinds = np.where(reduced, "reduced", self.statuses)
-
-    def _column(self, key: str, default: Any) -> NDArray[Any]:
-        return np.broadcast_to(self.results.get(key, default), len(self.params))
 
     @property
     def score_name(self) -> str:
@@ -71,20 +68,16 @@ class Trials:
     @cached_property
     def candidates(self) -> list[list[int]]:
         """Each candidate's rows: one, or one for each rung that it reached."""
-        resource = getattr(self.search, "resource", None)
-        if resource is None:
-            return [[row] for row in range(len(self.params))]
-        rows: dict[Hashable, list[int]] = {}
-        for row, bracket in enumerate(self._column("bracket", 0).tolist()):
-            own = {name: value for name, value in self.params[row].items() if name != resource}
-            rows.setdefault((bracket, identity(own)), []).append(row)
+        rows: dict[int, list[int]] = {}
+        for row, candidate in enumerate(self.record.candidates.tolist()):
+            rows.setdefault(candidate if candidate >= 0 else row, []).append(row)
         return list(rows.values())
 
     @cached_property
     def dimensions(self) -> dict[str, list[Dimension]]:
         """Each searched parameter's dimension in every alternative that has it."""
         dimensions: dict[str, list[Dimension]] = {}
-        for alternative in searched_alternatives(self.search):
+        for alternative in self.record.alternatives:
             for name, dimension in alternative.items():
                 dimensions.setdefault(name, []).append(dimension)
         return dimensions
@@ -108,24 +101,37 @@ def searched_alternatives(search: Any) -> list[dict[str, Dimension]]:
     return parse(written, grid=grid)
 
 
-def choose_metric(search: Any, metric: str | None) -> str:
-    """The name in `cv_results_` of `metric`; by default, of the one that was optimised."""
-    prefix = "mean_test_"
-    names: list[str] = [k.removeprefix(prefix) for k in search.cv_results_ if k.startswith(prefix)]
+def record_of(search: Any, metric: str | None) -> Record:
+    """The search's record, with `metric` as the objective; by default, what it optimised."""
+    record = search._record if hasattr(search, "_record") else _read_cv_results(search)
+    names = list(map(record.column, record.metrics))
     if len(names) == 1 and metric in (None, search.scoring):
-        return names[0]
-    for wanted in [search.refit, getattr(search, "rank_by", None)] if metric is None else [metric]:
-        if isinstance(wanted, str) and wanted in names:
-            return wanted
-    raise ValueError(f"metric={metric!r} must be one of the search's metrics: {names}.")
+        return record.started(record.metrics[0])
+    if (wanted := record.objective if metric is None else metric) not in names:
+        raise ValueError(f"metric={metric!r} must be one of the search's metrics: {names}.")
+    return record.started(record.metrics[names.index(wanted)])
+
+
+def _read_cv_results(search: Any) -> Record:
+    """The record of one of scikit-learn's searches."""
+    results, n_splits, prefix = search.cv_results_, search.n_splits_, "mean_test_"
+    record = Record(n_splits, searched_alternatives(search), time_ordered=False)
+    names = record.metrics = [key.removeprefix(prefix) for key in results if key.startswith(prefix)]
+    record.objective = search.refit if search.refit in names else None
+    resource, first_rows = getattr(search, "resource", None), dict[Hashable, int]()
+    for row, params in enumerate(results["params"]):
+        own = identity({name: value for name, value in params.items() if name != resource})
+        halving = (results["n_resources"][row], first_rows.setdefault(own, row)) if resource else ()
+        record.add(Row(params, None, *halving))
+        for split in range(n_splits):
+            scores = {name: results[f"split{split}_test_{name}"][row] for name in names}
+            record.store(Job(row, split), Outcome(scores))
+    return record
 
 
 def split_scores(search: Any, metric: str) -> Floats:
     """Shape (n_rows, n_splits); NaN where a split was not run, and in all of a failed row."""
-    results = search.cv_results_
-    scores = np.column_stack([results[f"split{i}_test_{metric}"] for i in range(search.n_splits_)])
-    failed = (results["status"] == "failed") | ~np.isfinite(results[f"mean_test_{metric}"])
-    return np.where(failed[:, None], np.nan, scores)
+    return record_of(search, metric).scores
 
 
 def outlier_floor(scores: Floats, quantile: float, reach: float = 3) -> float:

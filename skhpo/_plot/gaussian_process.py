@@ -7,7 +7,7 @@ import numpy as np
 from skhpo._analysis.trials import Trials, outlier_floor
 from skhpo._plot.base import check_search
 from skhpo._plot.marks import grey_legend, limit_scores, mark_scores, mark_winner
-from skhpo._plot.models import predict, rebuild_history
+from skhpo._plot.models import predict
 from skhpo._plot.slices import UPPER_PANEL, Slice, SliceDisplay
 from skhpo._plot.text import add_legend, label_axes
 from skhpo._search.model_based import GPBayesSearchCV
@@ -50,16 +50,15 @@ class GaussianProcessDisplay(SliceDisplay):
     """
 
     def __init__(self, trials: Trials, param: str | None, *, min_score: float | None) -> None:
-        history = rebuild_history(trials)
-        self._trials, self._slice = trials, Slice(trials, history, param)
+        self._trials, self._slice = trials, Slice(trials, param)
         self.values, self.min_score = self._slice.values, min_score
         self.mean, self.low, self.high, self.acquisition = predict(
-            trials.search, history, self._slice.points
+            trials.search, self._slice.points
         )
         # Columns that vary along the slice, or that come and go with it, put no row off it.
         fixed = (self._slice.points == self._slice.points[0]).all(axis=0)
-        gaps = np.nan_to_num(history.points - self._slice.points[0], nan=1.0)
-        gaps = np.where(history.space.ordered, gaps, gaps != 0)[:, fixed]
+        gaps = np.nan_to_num(trials.record.points - self._slice.points[0], nan=1.0)
+        gaps = np.where(trials.search._space.ordered, gaps, gaps != 0)[:, fixed]
         self._nearness = np.exp(-0.5 * np.square(gaps / FADING_DISTANCE).sum(axis=1))
 
     @classmethod

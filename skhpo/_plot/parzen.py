@@ -8,7 +8,7 @@ from skhpo._analysis.trials import Trials
 from skhpo._arrays import Floats
 from skhpo._plot.base import check_search
 from skhpo._plot.marks import by_kind, grey_legend, style
-from skhpo._plot.models import densities, rebuild_history
+from skhpo._plot.models import densities
 from skhpo._plot.slices import UPPER_PANEL, Slice, SliceDisplay
 from skhpo._plot.text import add_legend, label_axes
 from skhpo._search.model_based import TPESearchCV
@@ -50,10 +50,9 @@ class ParzenDisplay(SliceDisplay):
     """
 
     def __init__(self, trials: Trials, param: str | None) -> None:
-        history = rebuild_history(trials)
-        self._trials, self._slice = trials, Slice(trials, history, param)
+        self._trials, self._slice = trials, Slice(trials, param)
         self.values = self._slice.values
-        self.is_good, good, bad = densities(trials.search, history)
+        self.is_good, good, bad = densities(trials.search)
         self.good, self.bad = _marginal(good, self._slice), _marginal(bad, self._slice)
 
     @classmethod

@@ -11,8 +11,8 @@ from skhpo._plot.base import Display
 from skhpo._plot.scale import Scale
 from skhpo._plot.text import label_axes
 from skhpo._plot.trials import leading_parameters
+from skhpo._space import Space
 from skhpo._space.identity import content
-from skhpo._strategy.history import History
 
 N_POINTS = 200
 UPPER_PANEL = 0.77  # its share of the height
@@ -39,7 +39,7 @@ class Slice:
     is_category : ndarray of shape (n_values,)
     """
 
-    def __init__(self, trials: Trials, history: History, name: str | None) -> None:
+    def __init__(self, trials: Trials, name: str | None) -> None:
         self.name = leading_parameters(trials, 1)[0] if name is None else name
         self.rows = np.flatnonzero(trials.parameter(self.name).active)
         if not len(self.rows):
@@ -49,9 +49,9 @@ class Slice:
         self.anchor = int(ranked[0])
 
         found: dict[Any, tuple[Any, Floats, int]] = {}
-        has_range = False
-        for column, points in _lines(history, self.name, ranked):
-            dimension = history.space.dimensions[column]
+        space, has_range = trials.search._space, False
+        for column, points in _lines(space, self.name, trials.record.points[ranked]):
+            dimension = space.dimensions[column]
             # A second range would interleave with the first, and make one curve out of two.
             if not (has_range and dimension.ordered):
                 for point in points:
@@ -70,10 +70,9 @@ class Slice:
         self.is_category = self.scale.in_slot[len(trials.params) :][order]
 
 
-def _lines(history: History, name: str, ranked: Any) -> list[tuple[int, Floats]]:
+def _lines(space: Space, name: str, points: Floats) -> list[tuple[int, Floats]]:
     """For each column of this name that some row has, best first: the points along it."""
-    space, lines = history.space, []
-    points = history.points[ranked]
+    lines = []
     # A column that comes alive along the line takes the value of the best row that has it.
     has = ~np.isnan(points)
     filler = np.nan_to_num(points[has.argmax(axis=0), range(has.shape[1])], nan=0.5)

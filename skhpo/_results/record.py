@@ -1,90 +1,182 @@
-"""The score table: all that a strategy knows about a search."""
+"""The record: all that a search has asked for, and all that came back."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, Protocol
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from skhpo._arrays import Floats, Mask
-from skhpo._results.outcome import Job
+from skhpo._arrays import Floats, Indices, Mask
+from skhpo._results.estimates import Estimates, estimate
+from skhpo._results.outcome import ONLY_METRIC, Job, Outcome
+from skhpo._space import Dimension
+
+FIRST_CAPACITY = 16  # rows; it doubles as needed
 
 
-class ScoreTable:
-    """Scores of the metric being optimised, by row and split. Higher is better.
+@dataclass(slots=True)
+class Row:
+    """A candidate at one resource."""
 
-    A strategy adds rows and reads scores; the loop records them. A score that is not finite is a
-    failure: it is stored as NaN, and its row counts as failed from then on.
+    params: dict[str, Any]
+    point: Floats | None = None  # its place in the unit cube; a grid has none
+    resource: int = 0  # 0 where the search has no resource
+    candidate: int = -1  # the same on all of a candidate's rungs
+    earlier_resources: tuple[int, ...] = ()
+    may_continue: bool = False  # whether a higher rung may follow
+    labels: Mapping[str, int] = field(default_factory=dict)  # further columns of `cv_results_`
+
+
+class Record:
+    """Rows, and their outcomes by split. A strategy adds the rows, and the loop the outcomes.
+
+    Attributes
+    ----------
+    alternatives : list of dict
+        The searched space.
+    time_ordered : bool
+        Whether each split trains only on the past.
+    metrics : list of str
+        Empty until a callable scorer has first answered.
+    objective : str or None
+        The metric that is optimised. A plain grid with several metrics may have none.
+    groups : list of list of int
+        The splits that are run together. Without racing, one group holds them all.
+    outcomes : dict
+        By job, in the order of asking.
+    scores : ndarray of shape (n_rows, n_splits)
+        Of the objective; NaN where a split was not run, and in all of a failed row.
+    asked, done : ndarray of shape (n_rows, n_splits)
+        Whether a job was asked for, and whether it has an outcome.
+    failed : ndarray of shape (n_rows,)
+        Whether any split raised, or gave a score that is not finite.
+    resources, candidates : ndarray of shape (n_rows,)
+        Those fields of the rows.
     """
 
-    def __init__(self, n_splits: int) -> None:
-        self.n_splits = n_splits
-        self.params: list[dict[str, Any]] = []
-        self.resources: list[int | None] = []
-        self.labels: list[Mapping[str, int]] = []
-        self.n_evaluations = 0
-        self._scores = np.full((16, n_splits), np.nan)
-        self._done = np.zeros((16, n_splits), dtype=bool)
-        self._failed = np.zeros(16, dtype=bool)
+    scores: Floats
+    asked: Mask
+    done: Mask
+    failed: Mask
+    resources: Indices
+    candidates: Indices
+
+    def __init__(
+        self, n_splits: int, alternatives: Sequence[Mapping[str, Dimension]], *, time_ordered: bool
+    ) -> None:
+        self.n_splits, self.alternatives, self.time_ordered = n_splits, alternatives, time_ordered
+        self.metrics: list[str] = []
+        self.objective: str | None = None
+        self.groups = [list(range(n_splits))]
+        self._clear()
+
+    def _clear(self) -> None:
+        self.rows: list[Row] = []
+        self.outcomes: dict[Job, Outcome] = {}
+        self._estimates: dict[int, Estimates] = {}
+        self._points: Floats = np.empty(0)
+        self._buffers = self._blank(FIRST_CAPACITY)
+        self._show_rows()
+
+    def _blank(self, n_rows: int) -> list[Any]:
+        shape = n_rows, self.n_splits
+        masks = np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(n_rows, bool)
+        return [np.full(shape, np.nan), *masks, *np.zeros((2, n_rows), np.intp)]
+
+    def _show_rows(self) -> None:
+        used = (buffer[: len(self)] for buffer in self._buffers)
+        self.scores, self.asked, self.done, self.failed, self.resources, self.candidates = used
 
     def __len__(self) -> int:
-        return len(self.params)
+        return len(self.rows)
 
-    def add_row(self, params: dict[str, Any], resource: int | None = None, **labels: int) -> int:
-        """Append a row and return its index. `labels` become columns of `cv_results_`."""
-        row = len(self)
-        if row == len(self._failed):
-            self._scores = np.vstack([self._scores, np.full_like(self._scores, np.nan)])
-            self._done = np.vstack([self._done, np.zeros_like(self._done)])
-            self._failed = np.append(self._failed, np.zeros_like(self._failed))
-        self.params.append(params)
-        self.resources.append(resource)
-        self.labels.append(labels)
-        return row
+    def add(self, row: Row) -> int:
+        """Append a row, and return its index."""
+        if len(self) == len(self._buffers[0]):
+            pairs = zip(self._buffers, self._blank(len(self)), strict=True)
+            self._buffers = [np.concatenate(pair) for pair in pairs]
+        self.rows.append(row)
+        self._show_rows()
+        self.resources[-1], self.candidates[-1] = row.resource, row.candidate
+        self._estimates.clear()
+        return len(self) - 1
 
-    def record(self, job: Job, score: float) -> None:
-        self.n_evaluations += 1
-        self._done[job] = True
-        if math.isfinite(score):
-            self._scores[job] = score
+    def ask(self, jobs: Iterable[Job]) -> None:
+        for job in jobs:
+            self.asked[job] = True
+
+    def store(self, job: Job, outcome: Outcome) -> None:
+        self.outcomes[job] = outcome
+        self.asked[job] = self.done[job] = True
+        if self.objective is None:  # the strategy then only needs to know that the fit worked
+            score = next(filter(math.isfinite, outcome.test.values()), math.nan)
         else:
-            self._failed[job.row] = True
+            score = outcome.test.get(self.objective, math.nan)
+        self.scores[job] = score
+        if self.failed[job.row] or not math.isfinite(score):
+            self.failed[job.row], self.scores[job.row] = True, np.nan
+        self._estimates.clear()
 
     @property
-    def scores(self) -> Floats:
-        """Shape (n_rows, n_splits); NaN where the split was not run, or failed."""
-        return self._scores[: len(self)]
-
-    @property
-    def done(self) -> Mask:
-        """Shape (n_rows, n_splits); whether the split was run."""
-        return self._done[: len(self)]
-
-    @property
-    def failed(self) -> Mask:
-        """Shape (n_rows,); whether any split failed."""
-        return self._failed[: len(self)]
+    def points(self) -> Floats:
+        if len(self._points) < len(self):
+            new = np.array([row.point for row in self.rows[len(self._points) :]])
+            self._points = np.vstack([self._points, new]) if len(self._points) else new
+        return self._points
 
     @property
     def complete(self) -> Mask:
         """Shape (n_rows,); whether every split was run, and none failed."""
         return np.asarray(self.done.all(axis=1) & ~self.failed)
 
-    def missing_jobs(self, row: int) -> list[Job]:
-        """The jobs that would complete `row`."""
-        return [Job(row, int(split)) for split in np.flatnonzero(~self._done[row])]
+    @property
+    def statuses(self) -> Any:
+        return np.select([self.failed, self.complete], ["failed", "complete"], "partial")
 
+    def column(self, metric: str) -> str:
+        """A metric's name in `cv_results_`."""
+        return "score" if metric == ONLY_METRIC else metric
 
-class Strategy(Protocol):
-    """Decides what to fit next. Its choices depend on its seed and the table alone."""
+    def estimates(self, resource: int = 0) -> Estimates:
+        """Of the rows at one resource; all other rows count as not run."""
+        if resource not in self._estimates:
+            peers = self.resources[:, None] == resource
+            self._estimates[resource] = estimate(np.where(peers, self.scores, np.nan))
+        return self._estimates[resource]
 
-    def next_round(self, table: ScoreTable, *, closing: bool) -> list[Job]:
-        """Add rows as needed and name jobs that were not run yet; none ends the search.
+    def means(self) -> Floats:
+        """Each row's mean over all splits, estimated where it lacks some; NaN where it failed."""
+        with np.errstate(over="ignore"):
+            means: Floats = self.scores.mean(axis=1)
+        for resource in np.unique(self.resources[~self.complete]).tolist():
+            partial = (self.resources == resource) & ~self.complete
+            means[partial] = self.estimates(resource).means[partial]
+        return means
 
-        Once `closing` is set, time is up: start no candidate, and ask only for what completes the
-        leader. The loop may then have left part of the previous round unrun. A search ends with
-        at least one complete row, unless every candidate failed.
-        """
+    def eligible(self) -> Indices:
+        """The rows that may win: complete ones, at the highest resource that has any."""
+        complete = self.complete
+        return np.flatnonzero(
+            complete & (self.resources == self.resources[complete].max(initial=0))
+        )
 
-    def progress(self, table: ScoreTable) -> float:
-        """The share of the search that is done, from 0 to 1."""
+    def leader(self) -> int | None:
+        """The eligible row with the best mean; among equals, the earliest."""
+        rows = self.eligible()
+        with np.errstate(over="ignore"):
+            return int(rows[self.scores[rows].mean(axis=1).argmax()]) if len(rows) else None
+
+    def started(self, objective: str | None) -> "Record":
+        """The rows that have an outcome, scored by the given metric."""
+        kept = np.flatnonzero(self.done.any(axis=1)).tolist()
+        if len(kept) == len(self) and objective == self.objective:
+            return self
+        other = copy(self)
+        other.objective = objective
+        other._clear()
+        position = {row: other.add(self.rows[row]) for row in kept}
+        for (row, split), outcome in self.outcomes.items():
+            other.store(Job(position[row], split), outcome)
+        return other

@@ -1,7 +1,6 @@
 """What the four searches have in common: options, the course of `fit`, and the refit."""
 
 from abc import abstractmethod
-from contextlib import nullcontext
 from copy import deepcopy
 from numbers import Integral, Real
 from os import PathLike
@@ -9,25 +8,26 @@ from time import perf_counter, time
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import clone, is_classifier
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
 
 from skhpo._evaluation.evaluator import Evaluator
 from skhpo._evaluation.jobs import Problem
 from skhpo._evaluation.journal.store import Journal, open_journal
-from skhpo._evaluation.seeding import SEED_LIMIT, global_seed
+from skhpo._evaluation.seeding import SEED_LIMIT
 from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.training import refit
+from skhpo._evaluation.workers.dispatch import Deadline
 from skhpo._evaluation.workers.pool import open_workers
-from skhpo._results.outcome import Job
+from skhpo._results.cv_results import EligibleResults, cv_results
+from skhpo._results.outcome import ONLY_METRIC, Job
 from skhpo._search.failures import report_failures
-from skhpo._search.loop import Loop
-from skhpo._search.metrics import Metrics
+from skhpo._search.loop import run_search
+from skhpo._search.metrics import known_scorers, settle_metrics
 from skhpo._search.names import check_names
-from skhpo._search.plan import Plan, Setting
+from skhpo._search.plan import Plan
 from skhpo._search.progress import Progress
-from skhpo._search.results import Results, select_rows
+from skhpo._search.splits import Inputs
 from skhpo._sklearn import (
     SEARCH_CONSTRAINTS,
     BaseSearchCV,
@@ -64,10 +64,10 @@ class FoldSearchCV(BaseSearchCV):
                 setattr(self, name, value)
 
     @abstractmethod
-    def _plan(self, setting: Setting) -> Plan:
+    def _plan(self, inputs: Inputs) -> Plan:
         """Check the search's own options, draw its splits and make its strategy."""
 
-    def _conclude(self, loop: Loop) -> None:
+    def _conclude(self, plan: Plan) -> None:
         """Set further attributes. `cv_results_` and `best_*` are there; the refit is not."""
 
     def _races(self) -> bool:
@@ -93,15 +93,15 @@ class FoldSearchCV(BaseSearchCV):
         self : object
             The fitted search.
         """
-        stop_at = np.inf if self.max_time is None else time() + self.max_time
+        deadline = Deadline(np.inf if self.max_time is None else time() + self.max_time)
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
+        scorer = search_scorer(self)
         if y is None and get_tags(self).target_tags.required:
             raise ValueError(
                 f"This {type(self).__name__} estimator requires y to be passed, but the target y "
                 "is None."
             )
-        scorer = search_scorer(self)
         X, y = indexable(X, y)
         fit_params, score_params, split_params = route_search_arguments(self, X, params)
         problem = Problem(
@@ -116,20 +116,27 @@ class FoldSearchCV(BaseSearchCV):
         )
         with open_journal(self.journal) as journal:
             seeds = self._draw_seeds(journal)
-            n_workers = effective_n_jobs(self.n_jobs)
-            setting = Setting(X, y, split_params, is_classifier(self), *seeds, n_workers)
-            plan = self._plan(setting)
-            check_names(self.estimator, plan.alternatives, constrained=bool(self.constraint))
+            inputs = Inputs(X, y, self.cv, split_params, is_classifier(self), *seeds)
+            plan = self._plan(inputs)
+            check_names(self.estimator, plan.record.alternatives, constrained=bool(self.constraint))
+            if scorers := known_scorers(self, scorer):
+                settle_metrics(self, plan, scorers)
             planner = Planner(problem, plan.continuation, many_rounds=plan.many_rounds)
-            loop = Loop(plan, Metrics(self, scorer, plan), Progress(self, plan, X, y))
-            with loop.progress.whole_fit():
-                results = self._search(loop, planner, X, journal, stop_at)
-                report_failures(loop.table, loop.outcomes)
-                self._choose_best(results, loop.metrics)
-                self._conclude(loop)
+            progress = Progress(self, plan, X, y)
+            with progress.whole_fit():
+                try:
+                    with open_workers(self.n_jobs, self.pre_dispatch) as workers:
+                        evaluator = Evaluator(planner, X, workers, journal, plan.choices())
+                        with progress.searching():
+                            run_search(self, plan, evaluator, progress, deadline)
+                finally:  # whatever stops the search, its finished rows are not lost
+                    self._keep_results(plan)
+                report_failures(self._record, self.error_score)
+                self._choose_best()
+                self._conclude(plan)
                 if self.refit:
-                    winner = Job(int(results.rows[self.best_index_]), 0)
-                    self._refit(loop, planner, setting, winner)
+                    with progress.refitting():
+                        self._refit(plan, planner, inputs)
         self.scorer_ = named_scorers(scorer) or scorer
         return self
 
@@ -154,45 +161,33 @@ class FoldSearchCV(BaseSearchCV):
         first, second, third = np.random.SeedSequence(seed).generate_state(3) % SEED_LIMIT
         return int(first), int(second), int(third)
 
-    def _search(
-        self, loop: Loop, planner: Planner, X: Any, journal: Journal | None, stop_at: float
-    ) -> Results:
-        try:
-            with open_workers(self.n_jobs, self.pre_dispatch) as workers:
-                evaluator = Evaluator(planner, X, workers, journal, loop.plan.choices())
-                with loop.progress.searching():
-                    loop.run(evaluator, stop_at)
-        finally:  # whatever stops the search, its finished rows are not lost
-            results = Results(loop.table, loop.outcomes)
-            error_score = np.nan if self.error_score == "raise" else self.error_score
-            self.cv_results_ = results.columns(
-                loop.metrics, error_score, train=bool(self.return_train_score)
-            )
-            self.n_splits_ = loop.table.n_splits
-            self.n_fits_ = sum(outcome.fitted for outcome in loop.outcomes.values())
-        return results
+    def _keep_results(self, plan: Plan) -> None:
+        record = self._record = plan.record.started(plan.record.objective)
+        error_score = np.nan if self.error_score == "raise" else self.error_score
+        self.cv_results_ = cv_results(record, error_score, train=bool(self.return_train_score))
+        self.n_splits_ = record.n_splits
+        self.n_fits_ = sum(outcome.fitted for outcome in record.outcomes.values())
+        self.multimetric_ = record.metrics != [ONLY_METRIC]
 
-    def _choose_best(self, results: Results, metrics: Metrics) -> None:
-        self.multimetric_ = metrics.several
-        eligible = results.eligible()
+    def _choose_best(self) -> None:
+        record = self._record
         if callable(self.refit):
-            chosen = call_refit(self, select_rows(self.cv_results_, eligible))
-            self.best_index_ = int(eligible[chosen])
-        elif metrics.objective is not None:
-            means = self.cv_results_[f"mean_test_{metrics.column(metrics.objective)}"]
-            self.best_index_ = int(eligible[means[eligible].argmax()])
-            self.best_score_ = means[self.best_index_]
+            chosen = call_refit(self, EligibleResults(record, self.cv_results_))
+            self.best_index_ = int(record.eligible()[chosen])
+        elif record.objective is not None and (leader := record.leader()) is not None:
+            means = self.cv_results_[f"mean_test_{record.column(record.objective)}"]
+            self.best_index_, self.best_score_ = leader, means[leader]
         else:
             return
         self.best_params_ = self.cv_results_["params"][self.best_index_]
 
-    def _refit(self, loop: Loop, planner: Planner, setting: Setting, winner: Job) -> None:
-        request = loop.plan.request(loop.table, winner)
+    def _refit(self, plan: Plan, planner: Planner, inputs: Inputs) -> None:
+        row = np.flatnonzero(plan.record.done.any(axis=1))[self.best_index_]
+        request = plan.request(Job(int(row), 0))
         repeatable = self.random_state is not None or self.journal is not None
         seed = request.split.seed if repeatable else None
-        with loop.progress.refitting(), nullcontext() if seed is None else global_seed(seed):
-            start = perf_counter()
-            self.best_estimator_ = refit(planner, setting.X, request, seed)
-            self.refit_time_ = perf_counter() - start
+        start = perf_counter()
+        self.best_estimator_ = refit(planner, inputs.X, request, seed)
+        self.refit_time_ = perf_counter() - start
         if hasattr(self.best_estimator_, "feature_names_in_"):
             self.feature_names_in_ = self.best_estimator_.feature_names_in_

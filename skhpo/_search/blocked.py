@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
@@ -19,17 +18,12 @@ from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.crossed_seeds import check_crossed_seeds
 from skhpo._search.design import draw_design
 from skhpo._search.docs import with_shared_docs
-from skhpo._search.loop import Loop
-from skhpo._search.plan import Plan, Setting
-from skhpo._space import Grid, expand_grid
+from skhpo._search.plan import Plan
+from skhpo._search.splits import Inputs
+from skhpo._space import expand_grid
 from skhpo._space.parsing import parse
 from skhpo._strategy.grid import GridStrategy
-
-
-@dataclass
-class BlockedPlan(Plan):
-    grid: Grid = field(kw_only=True)
-    shape: tuple[int, int, int] = field(kw_only=True)
+from skhpo._strategy.racing import Race
 
 
 @with_shared_docs()
@@ -240,34 +234,31 @@ class BlockedGridSearchCV(FoldSearchCV):
         check_is_fitted(self)
         return Blocks(self, self._grid, metric)
 
-    def _plan(self, setting: Setting) -> Plan:
-        grid = expand_grid(self.param_grid, self.constraint)
+    def _plan(self, inputs: Inputs) -> Plan:
+        self._grid = grid = expand_grid(self.param_grid, self.constraint)
         if self.n_seeds is not None:
             check_crossed_seeds(self.estimator, grid.params, self.n_seeds)
-        design = draw_design(self.cv, setting, self.n_partitions, self.n_seeds)
-        racing = self._races()
-        return BlockedPlan(
-            GridStrategy(grid.params, racing=racing, order=design.racing_order),
-            design.splits,
-            parse(self.param_grid, grid=True),
-            len(grid.params),
-            many_rounds=racing,
-            grid=grid,
-            shape=design.shape,
+        design = draw_design(inputs, self.n_partitions, self.n_seeds)
+        self.n_partitions_, self.n_seeds_, _ = design.shape
+        record, racing = (
+            inputs.record(design.splits, parse(self.param_grid, grid=True)),
+            self._races(),
         )
+        race = Race(record, design.racing_groups if racing else record.groups, in_order=True)
+        strategy = GridStrategy(race, grid.params)
+        return Plan(strategy, record, design.splits, len(grid.params), many_rounds=racing)
 
-    def _conclude(self, loop: Loop) -> None:
-        assert isinstance(loop.plan, BlockedPlan)
-        self._grid = loop.plan.grid
-        self.n_partitions_, self.n_seeds_, _ = loop.plan.shape
+    def _conclude(self, plan: Plan) -> None:
+        record = self._record
         if self.n_partitions_ > 1:
-            for metric in map(loop.metrics.column, loop.metrics.names):
+            for metric in map(record.column, record.metrics):
                 errors = standard_errors(block_scores(self, metric))
                 self.cv_results_[f"std_error_test_{metric}"] = errors
         if self.n_seeds_ == 1:
             return
-        by_seed = loop.table.scores[loop.table.complete].reshape(-1, *loop.plan.shape)
-        if not np.ptp(by_seed, axis=2).any():
+        n_folds = record.n_splits // (self.n_partitions_ * self.n_seeds_)
+        by_seed = record.scores[record.complete].reshape(-1, self.n_seeds_, n_folds)
+        if not np.ptp(by_seed, axis=1).any():
             warnings.warn(
                 f"The n_seeds={self.n_seeds_} seeds all gave the same scores: as it is configured, "
                 "the estimator ignores its random_state. The results hold, but n_seeds=None would "

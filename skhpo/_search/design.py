@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from skhpo._arrays import Fold
 from skhpo._evaluation.jobs import Split
 from skhpo._evaluation.seeding import SEED_LIMIT, shuffles
-from skhpo._search.plan import Setting
-from skhpo._search.splits import draw_folds, seeded
+from skhpo._search.splits import Inputs
 
 
 @dataclass(frozen=True)
@@ -26,17 +24,17 @@ class Design:
     shape: tuple[int, int, int]  # partitions, seeds, folds
 
     @property
-    def racing_order(self) -> list[int]:
-        """The splits block by block, with every partition before any comes a second time."""
+    def racing_groups(self) -> list[list[int]]:
+        """The splits one by one and block by block, each partition before any comes again."""
         partition, seed, _ = np.indices(self.shape).reshape(3, -1)
-        return list(map(int, np.argsort((seed - partition) % self.shape[1], kind="stable")))
+        return [[int(s)] for s in np.argsort((seed - partition) % self.shape[1], kind="stable")]
 
 
-def draw_design(cv: Any, setting: Setting, n_partitions: int | None, n_seeds: int | None) -> Design:
+def draw_design(inputs: Inputs, n_partitions: int | None, n_seeds: int | None) -> Design:
     """Draw the partitions, once, and give each block its learner seed."""
-    partitions = _draw_partitions(cv, setting, n_partitions)
+    partitions = _draw_partitions(inputs, n_partitions)
     shape = len(partitions), n_seeds or 1, len(partitions[0])
-    first = setting.learner_seed
+    first = inputs.learner_seed
     seeds = [first, *_draw_seeds(first, (n_seeds or len(partitions)) - 1)]
     splits = [
         Split(train, test, seeds[z if n_seeds else p], n_seeds is not None, len(seeds) > 1)
@@ -46,22 +44,18 @@ def draw_design(cv: Any, setting: Setting, n_partitions: int | None, n_seeds: in
     return Design(splits, shape)
 
 
-def _draw_partitions(cv: Any, setting: Setting, n_partitions: int | None) -> list[list[Fold]]:
-    splitter = check_cv(cv, setting.y, classifier=setting.classifier)
-    if n_partitions is not None and (cv is None or isinstance(cv, int | np.integer)):
-        splitter.shuffle = True
-    splitter = seeded(splitter, setting.partition_seed)
-    data = setting.X, setting.y, setting.split_params
+def _draw_partitions(inputs: Inputs, n_partitions: int | None) -> list[list[Fold]]:
+    splitter = inputs.splitter(shuffle=n_partitions is not None)
     if hasattr(splitter, "n_repeats"):
         if n_partitions not in (None, splitter.n_repeats):
             raise ValueError(
-                f"n_partitions={n_partitions} contradicts cv={cv!r}, which brings "
+                f"n_partitions={n_partitions} contradicts cv={inputs.cv!r}, which brings "
                 f"{splitter.n_repeats} partitions of its own. Leave n_partitions=None."
             )
-        folds = draw_folds(splitter, *data)
+        folds = inputs.folds(splitter)
         size = len(folds) // splitter.n_repeats
         return [folds[start : start + size] for start in range(0, len(folds), size)]
-    partitions = [draw_folds(each, *data) for each in _reseeded(splitter, n_partitions or 1)]
+    partitions = [inputs.folds(each) for each in _reseeded(splitter, n_partitions or 1)]
     _check_partitions_differ(partitions, splitter)
     return partitions
 

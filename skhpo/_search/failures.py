@@ -2,13 +2,12 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping
 from math import isfinite
 
 from sklearn.exceptions import FitFailedWarning
 
-from skhpo._results.outcome import Job, Outcome
-from skhpo._results.record import ScoreTable
+from skhpo._results.outcome import Outcome
+from skhpo._results.record import Record
 
 N_ERRORS_SHOWN = 5
 
@@ -17,26 +16,28 @@ class AllCandidatesFailed(ValueError, TypeError):
     """Bad input fails every fit with one or the other, and callers may catch either."""
 
 
-def report_failures(table: ScoreTable, outcomes: Mapping[Job, Outcome]) -> None:
-    """Raise if no candidate worked, and warn if some did not."""
-    errors = Counter(filter(None, map(_error, outcomes.values())))
+def report_failures(record: Record, error_score: float) -> None:
+    """Raise if no candidate worked, and warn if some did not, in the words of `GridSearchCV`."""
+    errors = Counter(filter(None, map(_error, record.outcomes.values())))
     if not errors:
         return
     details = "\n".join(
-        f"{'-' * 80}\n{count} failed with:\n{error}"
+        f"{'-' * 80}\n{count} fits failed with the following error:\n{error}"
         for error, count in errors.most_common(N_ERRORS_SHOWN)
     )
     if len(errors) > N_ERRORS_SHOWN:
         details += f"\n... and {len(errors) - N_ERRORS_SHOWN} other errors."
-    n_failed, advice = errors.total(), "Set error_score='raise' to stop at the first error."
-    if not table.complete.any():
-        summary = f"All candidates failed ({n_failed} of {len(outcomes)} fits)."
-        if n_failed == len(outcomes):
-            summary = f"All the {n_failed} fits failed."
+    n_failed, n_fits = errors.total(), len(record.outcomes)
+    advice = "Set error_score='raise' to stop at the first error."
+    if record.leader() is None:
+        summary = f"All candidates failed ({n_failed} of {n_fits} fits)."
+        if n_failed == n_fits:
+            summary = f"All the {n_failed} fits failed. Most likely your model is misconfigured."
         raise AllCandidatesFailed(f"{summary} {advice}\n{details}")
     warnings.warn(
-        f"{n_failed} fits failed out of a total of {len(outcomes)}, in fitting or in scoring. "
-        f"Their candidates rank last. {advice}\n{details}",
+        f"{n_failed} fits failed out of a total of {n_fits}, in fitting or in scoring. The score "
+        f"on these train-test partitions for these parameters will be set to {error_score}, and "
+        f"their candidates rank last. {advice}\n{details}",
         FitFailedWarning,
         stacklevel=4,
     )

@@ -1,7 +1,6 @@
 """Hyperband: many candidates on a little of the resource, and few on all of it."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from os import PathLike
 from typing import Any
@@ -9,48 +8,22 @@ from typing import Any
 import numpy as np
 
 from skhpo._arrays import Indices
-from skhpo._evaluation.jobs import Continuation, Request, Split
-from skhpo._results.outcome import Job
-from skhpo._results.record import ScoreTable
+from skhpo._evaluation.jobs import Continuation, Split
 from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.failures import AllCandidatesFailed
-from skhpo._search.loop import Loop
-from skhpo._search.plan import Plan, Setting
+from skhpo._search.plan import Plan
 from skhpo._search.resources import parameter_limits, row_limits
+from skhpo._search.splits import Inputs
 from skhpo._search.subsets import RowSubsets, encode_classes
-from skhpo._sklearn import Interval, StrOptions, count_rows
+from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Space
 from skhpo._split.inspection import is_time_ordered, time_ranks
-from skhpo._strategy.hyperband.candidates import Roster
-from skhpo._strategy.hyperband.promotion import Referee
+from skhpo._strategy.hyperband.candidates import Candidates
 from skhpo._strategy.hyperband.strategy import HyperbandStrategy
+from skhpo._strategy.racing import Race, strided_groups
 
 ROWS = "n_samples"
-
-
-@dataclass
-class HyperbandPlan(Plan):
-    """Gives each job its rows or, where the resource is a parameter, its candidate's past."""
-
-    strategy: HyperbandStrategy
-    subsets: RowSubsets | None = None
-
-    def request(self, table: ScoreTable, job: Job) -> Request:
-        params, entry = table.params[job.row], self.strategy.roster.entries[job.row]
-        if self.subsets:
-            return Request(job, params, self.subsets.split(job.split, entry.resource))
-        return Request(
-            job,
-            params,
-            self.splits[job.split],
-            candidate=entry.candidate.number,
-            earlier_sizes=entry.earlier_resources,
-            may_continue=entry.resource < self.strategy.full_resource,
-        )
-
-    def live_candidates(self, table: ScoreTable) -> Collection[int]:
-        return self.strategy.live_candidates(table)
 
 
 @with_shared_docs()
@@ -113,6 +86,14 @@ class HyperbandSearchCV(FoldSearchCV):
     position in `schedule_`), `rung` (from 0 within the bracket) and
     `n_resources`. The winner is always a row with the full resource.
 
+    References
+    ----------
+    Li, Jamieson, DeSalvo, Rostamizadeh and Talwalkar (2018). Hyperband: a novel bandit-based
+    approach to hyperparameter optimization. Journal of Machine Learning Research 18(185).
+
+    Falkner, Klein and Hutter (2018). BOHB: robust and efficient hyperparameter optimization at
+    scale. International Conference on Machine Learning.
+
     Examples
     --------
     >>> from sklearn.datasets import load_wine
@@ -172,67 +153,55 @@ class HyperbandSearchCV(FoldSearchCV):
     ) -> None:
         self._store_options(locals())
 
-    def _plan(self, setting: Setting) -> Plan:
-        space = Space(self.param_distributions, self.constraint)
-        splits = setting.draw_splits(self.cv)
-        times = _times(self.cv, splits, setting)
+    def _plan(self, inputs: Inputs) -> Plan:
+        space, splits = Space(self.param_distributions, self.constraint), inputs.splits()
+        record = inputs.record(splits, space.alternatives)
         parameter = subsets = continuation = None
         if self.resource == ROWS:
-            classes = encode_classes(setting.y) if setting.classifier else None
-            subsets = RowSubsets(splits, classes, times, setting.partition_seed)
-            limits = row_limits(self.estimator, setting.X, subsets, self.max_resources)
+            classes = encode_classes(inputs.y) if inputs.classifier else None
+            times = _times(inputs, splits) if record.time_ordered else None
+            subsets = RowSubsets(splits, classes, times, inputs.partition_seed)
+            limits = row_limits(self.estimator, inputs.X, subsets, self.max_resources)
         else:
             parameter = self.resource
             limits = parameter_limits(self.estimator, space, parameter, self.max_resources)
             if self.continuation != "never":
                 continuation = Continuation(parameter, always=self.continuation == "always")
-        schedule = limits.schedule(
+        schedule = self.schedule_ = limits.schedule(
             self.min_resources, int(self.factor), self.n_brackets, self.n_sweeps
         )
+        self.min_resources_, self.max_resources_ = schedule[0].n_resources[0], limits.most
+        groups = strided_groups(len(splits)) if self._races() else record.groups
+        if record.time_ordered:  # the latest period says most about the future
+            groups = [[len(splits) - 1 - split for split in group] for group in groups]
         strategy = HyperbandStrategy(
-            Roster(space, parameter),
+            Race(record, groups, in_order=True),
+            Candidates(record, space, parameter, limits.most),
             schedule,
-            Referee(len(splits), racing=self._races(), time_ordered=times is not None),
             model_based=self.sampler == "tpe",
-            seed=setting.proposal_seed,
+            seed=inputs.proposal_seed,
         )
-        return HyperbandPlan(
-            strategy,
-            splits,
-            space.alternatives,
-            schedule.n_candidates,
-            continuation=continuation,
-            subsets=subsets,
-        )
+        return Plan(strategy, record, splits, schedule.n_candidates, True, continuation, subsets)
 
-    def _conclude(self, loop: Loop) -> None:
-        plan, table = loop.plan, loop.table
-        assert isinstance(plan, HyperbandPlan)
-        self.schedule_ = plan.strategy.schedule
-        self.min_resources_ = self.schedule_[0].n_resources[0]
-        self.max_resources_ = plan.strategy.full_resource
+    def _conclude(self, plan: Plan) -> None:
+        record = plan.record
         self.n_resources_spent_ = sum(
-            len(plan.request(table, job).split.train)
+            len(plan.request(job).split.train)
             if plan.subsets
-            else plan.strategy.roster.entries[job.row].resource - outcome.resumed_from
-            for job, outcome in loop.outcomes.items()
+            else record.rows[job.row].resource - outcome.resumed_from
+            for job, outcome in record.outcomes.items()
             if outcome.fitted
         )
-        if all(table.resources[row] != self.max_resources_ for row in table.complete.nonzero()[0]):
+        if record.resources[record.eligible()].max() < self.max_resources_:
             raise AllCandidatesFailed(
                 f"All candidates failed by {self.resource}={self.max_resources_}, though some "
                 "worked with less. Lower max_resources, or set error_score='raise' to see why."
             )
 
 
-def _times(cv: Any, splits: list[Split], setting: Setting) -> Indices | None:
-    """Each row's place in time, if the splits train only on the past."""
-    if is_time_ordered(cv):
-        return time_ranks(cv, setting.X, setting.y, setting.split_params.get("groups"))
-    # A list of splits or another library's splitter shows it by its rows.
-    if len(splits) > 1 and all(
-        split.train.max(initial=0) < split.test.min(initial=count_rows(setting.X))
-        for split in splits
-    ):
-        return np.arange(count_rows(setting.X))
+def _times(inputs: Inputs, splits: list[Split]) -> Indices | None:
+    """Each row's place in time; None for a list of splits whose rows are not sorted by it."""
+    is_sorted = all(split.train.max(initial=0) <= split.test.min() for split in splits)
+    if is_sorted or is_time_ordered(inputs.cv):
+        return time_ranks(inputs.cv, inputs.X, inputs.y, inputs.split_params.get("groups"))
     return None

@@ -1,69 +1,47 @@
 """Which of a search's metrics it optimises."""
 
 from collections.abc import Mapping
-from math import isfinite, nan
 from typing import Any
 
-from skhpo._results.outcome import ONLY_METRIC, Outcome
+from skhpo._results.outcome import ONLY_METRIC
 from skhpo._search.plan import Plan
 from skhpo._sklearn import Scorer, check_refit_metric, named_scorers
 
 
-class Metrics:
-    """The names are known from the start, except for a callable, which must first answer."""
+def known_scorers(search: Any, scorer: Scorer) -> dict[str, Any]:
+    """The scorers by metric; none for a callable, which may give one metric or several."""
+    is_callable = callable(search.scoring) and not hasattr(scorer, "set_score_request")
+    return named_scorers(scorer) or ({} if is_callable else {ONLY_METRIC: scorer})
 
-    def __init__(self, search: Any, scorer: Scorer, plan: Plan) -> None:
-        self._search, self._plan = search, plan
-        self.names: list[str] = []
-        self.objective: str | None = None
-        if scorers := named_scorers(scorer):
-            self._settle(scorers)
-        elif not callable(search.scoring) or hasattr(scorer, "set_score_request"):
-            self._settle({ONLY_METRIC: scorer})
 
-    @property
-    def several(self) -> bool:
-        return self.names != [ONLY_METRIC]
-
-    def column(self, name: str) -> str:
-        """The metric's name in `cv_results_`."""
-        return name if self.several else "score"
-
-    def table_score(self, outcome: Outcome) -> float:
-        """What the strategy sees of an outcome."""
-        if not self.names and outcome.test:
-            self._settle(outcome.test)
-        if self.objective is None:  # a plain grid, which only asks whether the fit worked
-            return next(filter(isfinite, outcome.test.values()), nan)
-        return outcome.test.get(self.objective, nan)
-
-    def _settle(self, metrics: Mapping[str, Any]) -> None:
-        search, self.names = self._search, list(metrics)
-        columns = [self.column(name) for name in self.names]
-        if hasattr(search.refit, "check_search"):
-            parameters = {name for each in self._plan.alternatives for name in each}
-            search.refit.check_search(sorted(parameters), columns)
-        if not self.several:
-            if search.rank_by not in (None, "score", search.scoring):
-                raise ValueError(
-                    f"rank_by={search.rank_by!r} chooses among several metrics, but scoring has "
-                    "one. Leave rank_by=None, or give scoring a list or dict."
-                )
-            self.objective = ONLY_METRIC
-            return
-        check_refit_metric(search, metrics)
-        self.objective = search.refit if isinstance(search.refit, str) else search.rank_by
-        if search.rank_by not in (None, *self.names):
-            raise ValueError(f"rank_by={search.rank_by!r} must be one of the metrics {columns}.")
-        if search.rank_by not in (None, self.objective):
+def settle_metrics(search: Any, plan: Plan, metrics: Mapping[str, Any]) -> None:
+    """Note the metrics and the objective in the record, once `refit` and `rank_by` agree."""
+    record, names = plan.record, list(metrics)
+    if hasattr(search.refit, "check_search"):
+        parameters = {name for each in record.alternatives for name in each}
+        search.refit.check_search(sorted(parameters), list(map(record.column, names)))
+    if names == [ONLY_METRIC]:
+        if search.rank_by not in (None, "score", search.scoring):
             raise ValueError(
-                f"rank_by={search.rank_by!r} contradicts refit={search.refit!r}, which names the "
-                "metric to optimise already. Leave rank_by=None."
+                f"rank_by={search.rank_by!r} chooses among several metrics, but scoring has "
+                "one. Leave rank_by=None, or give scoring a list or dict."
             )
-        if self.objective is None and len(self.names) == 1:
-            self.objective = self.names[0]
-        if self.objective is None and self._plan.many_rounds:
-            raise ValueError(
-                f"With several metrics and refit={search.refit!r}, the search must know which to "
-                f"optimise. Set rank_by to one of {columns}."
-            )
+        record.metrics, record.objective = names, ONLY_METRIC
+        return
+    check_refit_metric(search, metrics)
+    objective = search.refit if isinstance(search.refit, str) else search.rank_by
+    if search.rank_by not in (None, *names):
+        raise ValueError(f"rank_by={search.rank_by!r} must be one of the metrics {names}.")
+    if search.rank_by not in (None, objective):
+        raise ValueError(
+            f"rank_by={search.rank_by!r} contradicts refit={search.refit!r}, which names the "
+            "metric to optimise already. Leave rank_by=None."
+        )
+    if objective is None and len(names) == 1:
+        objective = names[0]
+    if objective is None and plan.many_rounds:
+        raise ValueError(
+            f"With several metrics and refit={search.refit!r}, the search must know which to "
+            f"optimise. Set rank_by to one of {names}."
+        )
+    record.metrics, record.objective = names, objective

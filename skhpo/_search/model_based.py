@@ -8,16 +8,19 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.docs import with_shared_docs
-from skhpo._search.plan import Plan, Setting
+from skhpo._search.plan import Plan
+from skhpo._search.splits import Inputs
 from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Space
-from skhpo._split import is_time_ordered
-from skhpo._strategy.gp.policy import gp_strategy
-from skhpo._strategy.model_based import ModelBasedStrategy, SearchOptions
-from skhpo._strategy.tpe.policy import tpe_strategy
+from skhpo._strategy.gp.acquisition import make_acquisition
+from skhpo._strategy.gp.policy import GPPolicy
+from skhpo._strategy.model_based import ModelBasedStrategy, Policy, SearchOptions
+from skhpo._strategy.racing import Race, strided_groups
+from skhpo._strategy.tpe.policy import TPEPolicy
 
 SHARED = """
 estimator : estimator
@@ -65,24 +68,25 @@ class ModelBasedSearchCV(FoldSearchCV):
     }
 
     @abstractmethod
-    def _strategy(self, space: Space, options: SearchOptions) -> ModelBasedStrategy: ...
+    def _policy(self, race: Race, seed: int) -> Policy: ...
 
-    def _plan(self, setting: Setting) -> Plan:
-        space = Space(self.param_distributions, self.constraint)
-        splits = setting.draw_splits(self.cv)
+    def _plan(self, inputs: Inputs) -> Plan:
+        self._space, splits = Space(self.param_distributions, self.constraint), inputs.splits()
+        record = inputs.record(splits, self._space.alternatives)
+        groups = strided_groups(len(splits)) if self._races() else record.groups
+        race = Race(record, groups, in_order=False)
         options = SearchOptions(
             n_iter=self.n_iter,
             n_initial=self.n_initial,
             initial_params=self.initial_params,
             fits_per_round=self.fits_per_round,
             patience=self.patience,
-            racing=self._races(),
-            probes_splits=self.racing == "auto" and is_time_ordered(self.cv),
-            seed=setting.proposal_seed,
+            probes_splits=self.racing == "auto" and self._races() and record.time_ordered,
+            seed=inputs.proposal_seed,
         )
-        strategy = self._strategy(space, options)
-        _warn_of_idle_workers(strategy.usual_round_size(len(splits)), setting.n_workers)
-        return Plan(strategy, splits, space.alternatives, self.n_iter)
+        strategy = ModelBasedStrategy(race, self._space, options, self._policy(race, options.seed))
+        _warn_of_idle_workers(strategy.usual_round_size(), effective_n_jobs(self.n_jobs))
+        return Plan(strategy, record, splits, self.n_iter)
 
 
 @with_shared_docs(shared=SHARED)
@@ -107,6 +111,14 @@ class GPBayesSearchCV(ModelBasedSearchCV):
     Attributes
     ----------
     <attributes>
+
+    References
+    ----------
+    Snoek, Larochelle and Adams (2012). Practical Bayesian optimization of machine learning
+    algorithms. Advances in Neural Information Processing Systems 25.
+
+    Swersky, Snoek and Adams (2013). Multi-task Bayesian optimization. Advances in Neural
+    Information Processing Systems 26.
 
     Examples
     --------
@@ -157,10 +169,9 @@ class GPBayesSearchCV(ModelBasedSearchCV):
     ) -> None:
         self._store_options(locals())
 
-    def _strategy(self, space: Space, options: SearchOptions) -> ModelBasedStrategy:
-        return gp_strategy(
-            space, options, acquisition=self.acquisition, xi=self.xi, kappa=self.kappa
-        )
+    def _policy(self, race: Race, seed: int) -> Policy:
+        acquisition = make_acquisition(self.acquisition, xi=self.xi, kappa=self.kappa)
+        return GPPolicy(race, self._space, acquisition, seed)
 
 
 @with_shared_docs(shared=SHARED)
@@ -181,6 +192,11 @@ class TPESearchCV(ModelBasedSearchCV):
     Attributes
     ----------
     <attributes>
+
+    References
+    ----------
+    Bergstra, Bardenet, Bengio and Kégl (2011). Algorithms for hyper-parameter optimization.
+    Advances in Neural Information Processing Systems 24.
 
     Examples
     --------
@@ -227,5 +243,5 @@ class TPESearchCV(ModelBasedSearchCV):
     ) -> None:
         self._store_options(locals())
 
-    def _strategy(self, space: Space, options: SearchOptions) -> ModelBasedStrategy:
-        return tpe_strategy(space, options, gamma=self.gamma)
+    def _policy(self, race: Race, seed: int) -> Policy:
+        return TPEPolicy(race, self._space, self.gamma, seed)

@@ -1,57 +1,46 @@
 """What each of the four searches tells the one loop."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.model_selection import check_cv
-
 from skhpo._evaluation.jobs import Continuation, Request, Split
 from skhpo._results.outcome import Job
-from skhpo._results.record import ScoreTable, Strategy
-from skhpo._search.splits import draw_folds, seeded
-from skhpo._space import Dimension
-
-
-@dataclass(frozen=True)
-class Setting:
-    """The data and the seeds of one `fit`."""
-
-    X: Any
-    y: Any
-    split_params: Mapping[str, Any]
-    classifier: bool
-    proposal_seed: int
-    partition_seed: int
-    learner_seed: int
-    n_workers: int  # for advice only: no result may depend on it
-
-    def draw_splits(self, cv: Any) -> list[Split]:
-        splitter = seeded(check_cv(cv, self.y, classifier=self.classifier), self.partition_seed)
-        folds = draw_folds(splitter, self.X, self.y, self.split_params)
-        return [Split(train, test, self.learner_seed) for train, test in folds]
+from skhpo._results.record import Record
+from skhpo._search.subsets import RowSubsets
+from skhpo._strategy import Strategy
 
 
 @dataclass
 class Plan:
-    """A strategy and its splits. A search with resources overrides the two methods."""
+    """A strategy, its record and its splits. The last two fields are for a resource."""
 
     strategy: Strategy
+    record: Record
     splits: list[Split]
-    alternatives: Sequence[Mapping[str, Dimension]]
     n_candidates: int  # at most
     many_rounds: bool = True
     continuation: Continuation | None = None
+    subsets: RowSubsets | None = None
 
-    def request(self, table: ScoreTable, job: Job) -> Request:
-        return Request(job, table.params[job.row], self.splits[job.split])
+    def request(self, job: Job) -> Request:
+        row = self.record.rows[job.row]
+        subset = self.subsets and self.subsets.split(job.split, row.resource)
+        return Request(
+            job,
+            row.params,
+            subset or self.splits[job.split],
+            candidate=row.candidate,
+            earlier_sizes=row.earlier_resources,
+            may_continue=row.may_continue,
+        )
 
-    def live_candidates(self, table: ScoreTable) -> Collection[int]:
+    def live_candidates(self) -> Collection[int]:
         """The candidates whose checkpoints may yet be continued."""
-        return ()
+        return getattr(self.strategy, "live_candidates", tuple)()
 
     def choices(self) -> Iterator[tuple[str, Any]]:
         """Each listed value, with its parameter's name."""
-        for alternative in self.alternatives:
+        for alternative in self.record.alternatives:
             for name, dimension in alternative.items():
                 yield from ((name, choice) for choice in dimension.choices or ())

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from skhpo._results.outcome import Job, Outcome
-from skhpo._results.record import ScoreTable
+from skhpo._results.record import Record
 from skhpo._search.plan import Plan
 from skhpo._sklearn import start_callbacks
 
@@ -52,14 +52,14 @@ class Progress:
                 f"({self._n_jobs} done)"
             )
 
-    def finish_job(self, table: ScoreTable, job: Job, outcome: Outcome) -> bool:
+    def finish_job(self, job: Job, outcome: Outcome) -> bool:
         """Returns whether a callback asks to stop."""
         self._n_jobs += 1
         if self._search.verbose > 1:
-            print(_describe(table, job, outcome))
+            print(_describe(self._plan.record, job, outcome))
         stop = False
         if self._task is not None:
-            due = int(min(self._plan.strategy.progress(table), 1) * self._plan.n_candidates)
+            due = int(min(self._plan.strategy.progress(), 1) * self._plan.n_candidates)
             while self._n_steps < due:
                 self._n_steps += 1
                 step = self._task.subcontext("search-step").call_on_fit_task_begin(**self._data)
@@ -75,12 +75,15 @@ class Progress:
             context.call_on_fit_task_end(**self._data)
 
 
-def _describe(table: ScoreTable, job: Job, outcome: Outcome) -> str:
-    params = ", ".join(f"{name}={value}" for name, value in sorted(table.params[job.row].items()))
-    scores = ", ".join(f"{name or 'score'}={value:.4g}" for name, value in outcome.test.items())
-    resource = table.resources[job.row]
+def _describe(record: Record, job: Job, outcome: Outcome) -> str:
+    row = record.rows[job.row]
+    params = ", ".join(f"{name}={value}" for name, value in sorted(row.params.items()))
+    shown = {name: f"{score:.4g}" for name, score in outcome.test.items()}
+    for name in shown.keys() & outcome.train.keys():
+        shown[name] = f"(train={outcome.train[name]:.4g}, test={shown[name]})"
+    scores = ", ".join(f"{record.column(name)}={text}" for name, text in shown.items())
     return (
-        f"[CV {job.split + 1}/{table.n_splits}] {params}"
-        f"{'' if resource is None else f' (resource {resource})'}; {scores or 'failed'}; "
+        f"[CV {job.split + 1}/{record.n_splits}] {params}"
+        f"{f' (resource {row.resource})' if row.resource else ''}; {scores or 'failed'}; "
         f"{outcome.fit_time + outcome.score_time:.2f}s"
     )

@@ -1,43 +1,90 @@
-"""Draw a search's folds, once."""
+"""The data and seeds of one `fit`, and its splits, which are drawn once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import check_cv
 
 from skhpo._arrays import Fold, Indices
+from skhpo._evaluation.jobs import Split
 from skhpo._evaluation.seeding import shuffles
+from skhpo._results.record import Record
+from skhpo._space import Dimension
+from skhpo._split import is_time_ordered
 
 
-def seeded(splitter: Any, seed: int) -> Any:
-    """The splitter itself or, where it shuffles without a seed, a seeded copy."""
-    if shuffles(splitter) and splitter.random_state is None:
-        splitter = copy(splitter)
-        splitter.random_state = seed
-    return splitter
+@dataclass(frozen=True)
+class Inputs:
+    """What a search plans from."""
+
+    X: Any
+    y: Any
+    cv: Any
+    split_params: Mapping[str, Any]
+    classifier: bool
+    proposal_seed: int
+    partition_seed: int
+    learner_seed: int
+
+    def splitter(self, *, shuffle: bool = False) -> Any:
+        """`cv` as a splitter, seeded if it shuffles. `shuffle` applies to a number of folds."""
+        splitter = check_cv(self.cv, self.y, classifier=self.classifier)
+        if is_number_of_folds(self.cv):
+            splitter.shuffle = shuffle
+        if shuffles(splitter) and splitter.random_state is None:
+            splitter = copy(splitter)
+            splitter.random_state = self.partition_seed
+        return splitter
+
+    def folds(self, splitter: Any) -> list[Fold]:
+        """Training and test positions of each fold."""
+        drawn = splitter.split(self.X, self.y, **self.split_params)
+        folds = [(_positions(train), _positions(test)) for train, test in drawn]
+        if not folds:
+            raise ValueError(
+                "cv gave no splits. A generator of splits is used up by one fit: pass a splitter, "
+                "or list(splits)."
+            )
+        promised = splitter.get_n_splits(self.X, self.y, **self.split_params)
+        if promised != len(folds):
+            raise ValueError(
+                "cv.split and cv.get_n_splits return inconsistent results. "
+                f"Expected {promised} splits, got {len(folds)}."
+            )
+        return folds
+
+    def splits(self) -> list[Split]:
+        return [Split(*fold, self.learner_seed) for fold in self.folds(self.splitter())]
+
+    def record(self, splits: list[Split], space: Sequence[Mapping[str, Dimension]]) -> Record:
+        """An empty record. This is where it is decided whether the splits are in time order."""
+        time_ordered = is_time_ordered(self.cv) or _run_forward(splits)
+        return Record(len(splits), space, time_ordered=time_ordered)
 
 
-def draw_folds(splitter: Any, X: Any, y: Any, split_params: Mapping[str, Any]) -> list[Fold]:
-    """Training and test positions of each fold. `splitter` comes from `check_cv`."""
-    folds = [
-        (_positions(train), _positions(test))
-        for train, test in splitter.split(X, y, **split_params)
-    ]
-    if not folds:
-        raise ValueError(
-            "cv gave no splits. A generator of splits is used up by one fit: pass a splitter, "
-            "or list(splits)."
-        )
-    promised = splitter.get_n_splits(X, y, **split_params)
-    if promised != len(folds):
-        raise ValueError(
-            "cv.split and cv.get_n_splits return inconsistent results. "
-            f"Expected {promised} splits, got {len(folds)}."
-        )
-    return folds
+def is_number_of_folds(cv: Any) -> bool:
+    return cv is None or isinstance(cv, int | np.integer)
 
 
 def _positions(rows: Any) -> Indices:
     rows = np.asarray(rows)
     return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+
+
+def _run_forward(splits: list[Split]) -> bool:
+    """Whether the training rows move on, and never include any that a later split tests.
+
+    Unlike the rows' positions, this also shows in a panel that is not sorted by time.
+    """
+    if np.array_equal(splits[0].train, splits[-1].train):
+        return False
+    n_rows = 1 + max(max(split.train.max(initial=0), split.test.max(initial=0)) for split in splits)
+    is_tested_later = np.zeros(n_rows, dtype=bool)
+    for split in reversed(splits):
+        is_tested_later[split.test] = True
+        if is_tested_later[split.train].any():
+            return False
+    return True

@@ -5,8 +5,8 @@ import numpy as np
 from skhpo._arrays import Floats, Mask
 from skhpo._space import Space
 
-MAX_POINTS = 100
-AVERSION = 8.0
+MAX_POINTS = 100  # of each kind; bounds the cost of a round
+AVERSION = 8.0  # the power of the chance that a fit works; tuned on simulated failing regions
 
 
 class Feasibility:

@@ -1,34 +1,35 @@
 """The course of a model-based search: its start, budget, stop rules and finish."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from skhpo._arrays import Floats
-from skhpo._results.estimates import estimate_means
 from skhpo._results.outcome import Job
-from skhpo._results.record import ScoreTable
+from skhpo._results.record import Row
 from skhpo._space import Space
 from skhpo._space.identity import identity
 from skhpo._space.parsing import allows
-from skhpo._strategy.history import History, Look
-from skhpo._strategy.racing import ROUNDING, agreement, standings
+from skhpo._strategy.racing import Race, agreement
 
 Auto = Literal["auto"]
 
-N_INITIAL = 10
-N_PROBES = 4
-MIN_AGREEMENT = 0.5
+N_INITIAL = 10  # quasi-random candidates before the model takes over; customary, as in Optuna
+# On time-ordered splits, this many candidates get all splits, and a race follows only if the
+# splits' rank correlation on them is this high. Tuned on a macroeconomic and an hourly series.
+N_PROBES, MIN_AGREEMENT = 4, 0.5
+# Automatic rounds, in fits. Tuned on recorded searches, to keep 16 workers busy at little cost.
 FIRST_ROUND = 4
-WIDE_ROUND = 16
+WIDE_ROUND = 16  # they grow to this size, and by as much again every `LATE_GROWTH` such rounds
 LATE_GROWTH = 20
 MAX_ROUND = 64
+NEW_SHARE = 0.5  # of a round's fits beyond the first four, at least this share starts candidates
+# At the end, a row goes on while it is this likely to beat the leader. Tuned likewise.
 FINISH_CHANCE = 0.1
-NEW_SHARE = 0.5
-USUAL_SPLITS_EACH = 2  # what a raced candidate sees
+USUAL_SPLITS_EACH = 2  # what a raced candidate saw on average in those searches
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,15 @@ class SearchOptions:
     initial_params: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None
     fits_per_round: int | Auto
     patience: int | None
-    racing: bool
     probes_splits: bool  # race only if the splits rank the first few candidates alike
     seed: int
+
+
+class Picks(NamedTuple):
+    """Where the fits of a round go."""
+
+    resumed: list[tuple[int, int]]  # (row, group)
+    new: list[tuple[Floats, int]]  # (point, group)
 
 
 class Policy(Protocol):
@@ -50,71 +57,73 @@ class Policy(Protocol):
 
     growth: float  # an automatic round is as large as this share of the fits before it
 
-    def plan(self, history: History, n_looks: int, min_new: int) -> list[Look]:
-        """Up to `n_looks` looks, at least `min_new` of them at new points if any are found."""
+    def pick(self, n_picks: int, min_new: int, taken: Container[Hashable]) -> Picks:
+        """Up to `n_picks` groups to run, at least `min_new` of them of points not `taken`."""
 
 
 class ModelBasedStrategy:
-    """A quasi-random start, then a policy's choices, then the completion of all contenders.
+    """A start that needs no results, then a policy's choices, then the end of the race.
 
     Rounds are planned as if there were no budget, and then cut to it. That is why a longer search
     begins as a shorter one did.
     """
 
-    def __init__(self, space: Space, options: SearchOptions, policy: Policy) -> None:
-        self.space, self.options, self.policy = space, options, policy
+    def __init__(self, race: Race, space: Space, options: SearchOptions, policy: Policy) -> None:
+        self.race, self.record, self.space = race, race.record, space
+        self.options, self.policy = options, policy
         self._automatic = options.fits_per_round == "auto"
         self._given = _locate_all(space, options)
         n_initial = options.n_initial
         if n_initial == "auto":
             n_initial = max(N_INITIAL, 2 * len(space.alternatives))
         self._n_initial = max(n_initial, len(self._given))
-        probes = options.racing and options.probes_splits
-        self._n_probes = min(N_PROBES, self._n_initial) if probes else 0
+        self._n_probes = min(N_PROBES, self._n_initial) if options.probes_splits else 0
+        self._taken: set[Hashable] = set()
+        self._stream = self._design()
         self._backlog: list[Job] = []
         self._ran_out = False
         self._leader: int | None = None
         self._n_rows_at_last_gain = 0
         self._n_rows_before_round = 0
-        self._closed = False
 
-    def next_round(self, table: ScoreTable, *, closing: bool) -> list[Job]:
-        if not len(table):
-            self._history = History(self.space, table.n_splits, racing=self.options.racing)
-            self._stream = self._design()
-        self._backlog = [job for job in self._backlog if not table.failed[job.row]]
-        if self._n_probes and len(table) == self._n_probes and not (self._backlog or closing):
+    def next_round(self) -> list[Job]:
+        record = self.record
+        self._backlog = [job for job in self._backlog if not record.failed[job.row]]
+        if self._n_probes and len(record) == self._n_probes and not self._backlog:
             self._n_probes = 0
-            if agreement(table.scores[table.complete]) < MIN_AGREEMENT:
-                self._history.set_stages(racing=False)
-        self._history.read(table)
-        if closing:
-            return self._close(table)
+            if agreement(record.scores[record.complete]) < MIN_AGREEMENT:
+                record.groups = [list(range(record.n_splits))]
         self._note_leader()
-        size = self._round_size(table.n_evaluations, table.n_splits)
+        size = self._round_size(len(record.outcomes))
         # The start needs no results, so it can be one round, unless `patience` has to watch it.
         watched = self.options.patience is not None and self._n_initial >= self.options.n_iter
-        self._start(table, size if watched or not self._automatic else MAX_ROUND * table.n_splits)
-        self._explore(table, size)
+        self._start(size if watched or not self._automatic else MAX_ROUND * record.n_splits)
+        self._explore(size)
         if not self._room():
-            self._finish(table, max(size, WIDE_ROUND) if self._automatic else size)
+            self._finish(max(size, WIDE_ROUND) if self._automatic else size)
         n_jobs = len(self._backlog) if self._automatic else size
         jobs, self._backlog = self._backlog[:n_jobs], self._backlog[n_jobs:]
         return jobs
 
-    def progress(self, table: ScoreTable) -> float:
-        # The last part is kept for the completion of the contenders.
-        return float(0.95 * table.done.any(axis=1).sum() / self.options.n_iter)
+    def closing_round(self) -> list[Job]:
+        if self.record.failed.all():
+            self._backlog.clear()
+            self._start(1)
+        return self.race.close()
 
-    def usual_round_size(self, n_splits: int) -> int:
+    def progress(self) -> float:
+        # The last part is kept for the end of the race.
+        return float(0.95 * self.record.done.any(axis=1).sum() / self.options.n_iter)
+
+    def usual_round_size(self) -> int:
         """The number of fits in a round half-way through the search."""
-        options = self.options
-        splits_each = min(n_splits, USUAL_SPLITS_EACH) if options.racing else n_splits
-        size = self._round_size(options.n_iter * splits_each // 2, n_splits)
+        n_splits, racing = self.record.n_splits, len(self.record.groups) > 1
+        splits_each = USUAL_SPLITS_EACH if racing else n_splits
+        size = self._round_size(self.options.n_iter * splits_each // 2)
         # Automatic rounds never divide a candidate that is not raced.
-        return size if options.racing or not self._automatic else max(size, n_splits)
+        return size if racing or not self._automatic else max(size, n_splits)
 
-    def _round_size(self, n_evaluations: int, n_splits: int) -> int:
+    def _round_size(self, n_evaluations: int) -> int:
         """The number of fits in the round that follows `n_evaluations` fits.
 
         A round is planned without its own results. That costs most early on, when each result
@@ -122,18 +131,17 @@ class ModelBasedStrategy:
         """
         if self.options.fits_per_round != "auto":
             return self.options.fits_per_round
-        least = 2 if n_splits == 1 else FIRST_ROUND
+        least = 2 if self.record.n_splits == 1 else FIRST_ROUND
         size = max(2 * int(self.policy.growth * n_evaluations / 2), least)
         widest = WIDE_ROUND * max(1, n_evaluations // (WIDE_ROUND * LATE_GROWTH))
         return min(size, widest, MAX_ROUND)
 
     def _design(self) -> Iterator[Floats]:
         """Points that need no model."""
-        space, taken = self.space, self._history.taken
         rng = np.random.default_rng([self.options.seed, 0])
         if self.options.n_initial == "auto":
-            yield from space.centre(rng, taken)
-        yield from space.stream(rng, taken)
+            yield from self.space.centre(rng, self._taken)
+        yield from self.space.stream(rng, self._taken)
 
     def _room(self) -> int:
         """How many more candidates may start, as things stand."""
@@ -142,102 +150,74 @@ class ModelBasedStrategy:
             # The model gets its turn before it is judged, unless the start is the whole search.
             grace = self._n_initial if self._n_initial < limit else 0
             limit = min(limit, max(self._n_rows_at_last_gain, grace) + patience)
-        return 0 if self._ran_out else max(limit - len(self._history), 0)
+        return 0 if self._ran_out else max(limit - len(self.record), 0)
 
     def _note_leader(self) -> None:
-        leader = self._history.leader()
+        leader = self.record.leader()
         if leader is not None and leader != self._leader:
             self._n_rows_at_last_gain = max(leader + 1, self._n_rows_before_round)
-        self._leader, self._n_rows_before_round = leader, len(self._history)
+        self._leader, self._n_rows_before_round = leader, len(self.record)
 
-    def _start(self, table: ScoreTable, size: int) -> None:
-        """Queue the user's candidates on all stages, then quasi-random ones on the same one."""
-        history = self._history
-        n_due = self._n_probes or self._n_initial
-        while len(history) < n_due and self._room() and len(self._backlog) < size:
-            if len(history) < len(self._given):
-                self._queue_rest(history.add(table, *self._given[len(history)]))
+    def _start(self, size: int) -> None:
+        """Queue the user's candidates on all splits, then the design's on the same first group."""
+        record, n_due = self.record, self._n_probes or self._n_initial
+        while len(record) < n_due and self._room() and len(self._backlog) < size:
+            if len(record) < len(self._given):
+                self._queue_rest(self._add(*self._given[len(record)]))
             else:
-                self._queue_random(table)
+                self._queue_from_design()
                 if self._n_probes:
-                    self._queue_rest(len(history) - 1)
+                    self._queue_rest(len(record) - 1)
 
-    def _explore(self, table: ScoreTable, size: int) -> None:
+    def _explore(self, size: int) -> None:
         """Fill the round with the policy's choices."""
-        history = self._history
-        if self._n_probes or len(history) < self._n_initial or not self._room():
+        record = self.record
+        if self._n_probes or len(record) < self._n_initial or not self._room():
             return
-        has_scores = np.isfinite(history.scores).any()
-        if has_scores and not (history.started.all(axis=1) & ~history.failed).any():
+        has_scores = np.isfinite(record.scores).any()
+        if has_scores and not (record.asked.all(axis=1) & ~record.failed).any():
             # Only a complete row shows how the splits differ. New points need not wait for it.
-            self._queue_rest(int(np.nanargmax(estimate_means(history.scores))))
+            self._queue_rest(self.race.ranked(self.race.paused())[0])
             size += FIRST_ROUND if self._automatic else 0
-        wanted = (size - len(self._backlog)) * history.n_stages / table.n_splits
-        if self._automatic:
-            n_looks = max(math.floor(wanted), 0 if self._backlog else 1)
-        else:
-            n_looks = math.ceil(wanted)
-        if n_looks <= 0:
+        wanted = (size - len(self._backlog)) * len(record.groups) / record.n_splits
+        least = 0 if self._backlog else 1
+        n_picks = max(math.floor(wanted), least) if self._automatic else math.ceil(wanted)
+        if n_picks <= 0:
             return
         # However close the race, a large round also moves the search on.
-        min_new = int(max(n_looks - FIRST_ROUND, 0) * NEW_SHARE)
-        looks = self.policy.plan(history, n_looks, min_new) if has_scores else []
-        for row, stage, point in looks:
-            if row is not None:
-                self._backlog += history.start(row, stage)
-            elif point is not None and self._room():
-                self._queue_new(table, point, stage)
-        for _ in range(min(n_looks - len(looks), self._room())):
-            self._queue_random(table)
+        min_new = int(max(n_picks - FIRST_ROUND, 0) * NEW_SHARE)
+        picks = self.policy.pick(n_picks, min_new, self._taken) if has_scores else Picks([], [])
+        self._queue(self.race.jobs_of(picks.resumed))
+        for point, group in picks.new[: self._room()]:
+            self._queue(self.race.jobs(self._add(point, self.space.params(point)), [group]))
+        for _ in range(min(n_picks - len(picks.resumed) - len(picks.new), self._room())):
+            self._queue_from_design()
 
-    def _finish(self, table: ScoreTable, size: int) -> None:
-        """Queue stages of the rows that may still beat the leader, the likeliest needed first."""
-        history = self._history
-        rows = np.flatnonzero(history.paused)
-        if not len(rows):
-            return
-        race = standings(history.scores, history.scales)
-        chances = np.ones(len(history))
-        if self._leader is not None:
-            chances = race.chances(race.means[self._leader])
-            # `cv_results_` must not show a partial row ahead of the winner either.
-            shown = estimate_means(table.scores)
-            ahead = shown > shown[self._leader] + ROUNDING * abs(shown[self._leader])
-            rows = rows[(chances[rows] > FINISH_CHANCE) | ahead[rows]]
-        looks = [
-            (chances[row] ** turn, row, stage)
-            for row in rows[np.argsort(-race.means[rows], kind="stable")].tolist()
-            for turn, stage in enumerate(history.stages_left(row), 1)
-        ]
-        for _, row, stage in sorted(looks, key=lambda look: -look[0]):
-            if self._backlog and len(self._backlog) + len(history.splits_of[stage]) > size:
+    def _finish(self, size: int) -> None:
+        """Queue groups of the rows that may still beat the leader, the most needed first."""
+        scored = np.flatnonzero(np.isfinite(self.record.scores).any(axis=1)).tolist()
+        for row, group in self.race.decide(scored, FINISH_CHANCE):
+            jobs = self.race.jobs(row, [group])
+            if self._backlog and len(self._backlog) + len(jobs) > size:
                 break
-            self._backlog += history.start(row, stage)
+            self._queue(jobs)
 
-    def _close(self, table: ScoreTable) -> list[Job]:
-        """Time is up: complete the row that looks best, and others only if none is complete."""
-        if not len(table):
-            self._start(table, 1)
-        if table.failed.all() or (self._closed and table.complete.any()):
-            return []
-        self._closed = True
-        alive = np.flatnonzero(~table.failed)
-        means = np.nan_to_num(estimate_means(table.scores[alive]), nan=-np.inf)
-        return table.missing_jobs(int(alive[means.argmax()]))
+    def _add(self, point: Floats, params: dict[str, Any]) -> int:
+        self._taken.add(identity(params))
+        return self.record.add(Row(params, point))
+
+    def _queue(self, jobs: list[Job]) -> None:
+        self.record.ask(jobs)
+        self._backlog += jobs
 
     def _queue_rest(self, row: int) -> None:
-        for stage in self._history.stages_left(row):
-            self._backlog += self._history.start(row, stage)
+        self._queue(self.race.jobs(row, self.race.groups_left(row)))
 
-    def _queue_new(self, table: ScoreTable, point: Floats, stage: int) -> None:
-        row = self._history.add(table, point, self.space.params(point))
-        self._backlog += self._history.start(row, stage)
-
-    def _queue_random(self, table: ScoreTable) -> None:
+    def _queue_from_design(self) -> None:
         if (point := next(self._stream, None)) is None:
             self._ran_out = True
         else:
-            self._queue_new(table, point, stage=0)
+            self._queue(self.race.start([self._add(point, self.space.params(point))]))
 
 
 def _locate_all(space: Space, options: SearchOptions) -> list[tuple[Floats, dict[str, Any]]]:

@@ -1,107 +1,139 @@
-"""Racing: what the splits that a row saw say about its mean over all of them."""
+"""The race: which rows get further splits, and which splits (Maron and Moore, 1994)."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.special import stdtr
 from scipy.stats import rankdata
 
 from skhpo._arrays import Floats
-from skhpo._results.estimates import estimate_means, split_offsets
+from skhpo._results.estimates import ROUNDING
+from skhpo._results.outcome import Job
+from skhpo._results.record import Record
 
-N_POOLED_ROWS = 8
-ROUNDING = 1e-12
-SCALE_PRIOR_ROWS = 4
-MIN_SCALE = 0.1
+MAX_GROUPS = 10  # more splits than this are run in groups, or a race would need too many rounds
+MAX_LAST_TRIES = 3  # untried candidates that may start after the time is up, while all others fail
+GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples, modulo one, are evenly spread
 
 
-class Standings(NamedTuple):
-    """Each row's estimated mean over all splits, and how sure that is.
+def strided_groups(n_splits: int) -> list[list[int]]:
+    """Neighbours among very many splits are alike, so each group takes every tenth."""
+    return [list(range(first, n_splits, MAX_GROUPS)) for first in range(min(n_splits, MAX_GROUPS))]
 
-    Attributes
+
+class Race:
+    """Gives a record's rows their splits, one *group* of splits at a time.
+
+    Parameters
     ----------
-    means : ndarray of shape (n_rows,)
-        NaN for a row without a score.
-    errors : ndarray of shape (n_rows,)
-        Standard errors: zero for a complete row, infinite while nothing shows how scores vary.
-    degrees_of_freedom : int
-        Those of the pooled variance.
+    groups : list of list of int
+        The splits that are run together. One group that holds them all means no racing.
+    in_order : bool
+        Whether all rows take the groups in the given order, which lets them share fits and keep
+        checkpoints. Otherwise the groups that spread the rows most come first.
     """
 
-    means: Floats
-    errors: Floats
-    degrees_of_freedom: int
+    def __init__(self, record: Record, groups: list[list[int]], *, in_order: bool) -> None:
+        self.record, self.in_order = record, in_order
+        record.groups = groups
+        self._closed = False
+        self._n_last_tries = 0
 
-    def chances(self, bar: float) -> Floats:
-        """The probability that each row's mean over all splits is above `bar`."""
-        gaps, tie = self.means - bar, ROUNDING * abs(bar)
-        sure = self.errors <= tie
-        t = gaps / np.where(sure, 1.0, self.errors)
-        return np.nan_to_num(np.where(sure, gaps > tie, stdtr(max(self.degrees_of_freedom, 1), t)))
+    def jobs(self, row: int, groups: Iterable[int]) -> list[Job]:
+        return [Job(row, split) for group in groups for split in self.record.groups[group]]
 
-    def chances_against(self, row: int) -> Floats:
-        """The probability that each row beats `row`, whose own mean may be in doubt too."""
-        errors = np.hypot(self.errors, self.errors[row])
-        return self._replace(errors=errors).chances(self.means[row])
+    def group_scales(self) -> Floats:
+        """Each group's share in the differences between rows."""
+        scales = self.record.estimates().scales
+        return np.array([scales[group].sum() for group in self.record.groups]) / len(scales)
 
+    def first_group(self, row: int) -> int:
+        """The group on which a new row starts.
 
-def standings(scores: Floats, scales: Floats | None = None) -> Standings:
-    """Estimate each row's mean from `scores` of shape (n_rows, n_splits), NaN where not run.
+        Groups take turns, so that no one split's noise steers the search, and those that weigh
+        more in the mean take more turns.
+        """
+        return int(np.searchsorted(np.cumsum(self.group_scales())[:-1], row * GOLDEN_RATIO % 1))
 
-    Rows are compared split by split. What then remains varies about as much for one good row as
-    for another, so its variance is pooled over the best rows that saw several splits. The target
-    is the mean of these very splits, so the error shrinks to zero as a row completes.
-    `scales` are those of `split_scales`; by default all splits count alike.
-    """
-    seen = np.isfinite(scores)
-    n_seen, n_splits = seen.sum(axis=1), scores.shape[1]
-    scales = np.ones(n_splits) if scales is None else scales
-    means, errors = np.full(len(scores), np.nan), np.where(n_seen == n_splits, 0.0, np.inf)
-    if not seen.any():
-        return Standings(means, errors, 0)
-    profile = best_profile(scores)
-    leads = np.where(seen, scores - profile, 0.0) / scales
-    lead = leads.sum(axis=1) / np.maximum(n_seen, 1)
-    filled = np.where(seen, scores, profile + lead[:, None] * scales)
-    means[n_seen > 0] = filled[n_seen > 0].mean(axis=1)
+    def groups_left(self, row: int) -> list[int]:
+        """The groups that `row` was not asked for, in the order in which it would get them."""
+        groups, asked = self.record.groups, self.record.asked[row]
+        order: Iterable[int] = range(len(groups))
+        if not self.in_order:
+            order = np.argsort(-self.group_scales(), kind="stable").tolist()
+        return [group for group in order if not asked[groups[group][0]]]
 
-    repeated = np.flatnonzero(n_seen > 1)
-    pooled = repeated[np.argsort(-means[repeated], kind="stable")[:N_POOLED_ROWS]]
-    n_offsets = max(int(seen[pooled].any(axis=0).sum()) - 1, 0)
-    freedom = max(int((n_seen[pooled] - 1).sum()) - n_offsets, 0)
-    if freedom:
-        variance = np.sum((leads[pooled] - lead[pooled, None]) ** 2, where=seen[pooled]) / freedom
-        scored = n_seen > 0
-        unseen = ~seen[scored] * scales / n_splits
-        # Each unseen split brings its own noise, and all of them the error of the row's lead.
-        share = (unseen**2).sum(axis=1) + unseen.sum(axis=1) ** 2 / n_seen[scored]
-        errors[scored] = np.sqrt(variance * share)
-    return Standings(means, errors, freedom)
+    def paused(self) -> list[int]:
+        """The rows that have a score, and splits left to ask for."""
+        record = self.record
+        is_paused = np.isfinite(record.scores).any(axis=1) & ~record.asked.all(axis=1)
+        return list(np.flatnonzero(is_paused).tolist())
 
+    def ranked(self, rows: Sequence[int]) -> list[int]:
+        """Rows of one resource, best first. Among equals the earlier stays ahead."""
+        if not rows:
+            return []
+        means = self.record.estimates(self.record.rows[rows[0]].resource).means[rows]
+        return [rows[position] for position in np.argsort(-means, kind="stable")]
 
-def best_profile(scores: Floats) -> Floats:
-    """What a row as good as the best one would score on each split, shape (n_splits,)."""
-    n_seen = np.isfinite(scores).sum(axis=1)
-    return np.asarray(estimate_means(scores)[n_seen == n_seen.max()].max() + split_offsets(scores))
+    def start(self, rows: Iterable[int], n_groups: int = 1) -> list[Job]:
+        """The first groups, for those of `rows` that were not asked for any."""
+        first = range(min(n_groups, len(self.record.groups)))
+        fresh = (row for row in rows if not self.record.asked[row].any())
+        return [job for row in fresh for job in self.jobs(row, first)]
 
+    def contest(self, rows: Sequence[int], rival: int, min_chance: float) -> list[tuple[int, int]]:
+        """Further (row, group) pairs for the rows that may beat `rival`, the most needed first.
 
-def split_scales(scores: Floats) -> Floats:
-    """How large differences between rows are on each split, relative to the average split.
+        A row that beats it with probability p will need its k-th further group with a
+        probability of about p ** k, and gets it now if that is above `min_chance`. A rival that
+        is itself partial keeps up with its challengers.
+        """
+        estimates = self.record.estimates(self.record.rows[rival].resource)
+        chances, means = estimates.chances_against(rival), estimates.means
+        # A row that is ahead always goes on, so that none is left ahead of the winner.
+        is_ahead = means > means[rival] + ROUNDING * abs(means[rival])
+        is_open = ~self.record.asked.all(axis=1) & ((chances > min_chance) | is_ahead)
+        challengers = self.ranked([row for row in rows if is_open[row] and row != rival])
+        if not estimates.degrees_of_freedom:
+            # Nothing shows yet how scores vary, so all chances are one half: try the best row.
+            challengers, min_chance = challengers[:1], 1.0
+        needs = [
+            (chances[row] ** turn, row, group)
+            for row in challengers
+            for turn, group in enumerate(self.groups_left(row), 1)
+            if turn == 1 or chances[row] ** turn > min_chance
+        ]
+        wanted = {group for _, _, group in needs}
+        level = [(rival, group) for group in self.groups_left(rival) if group in wanted]
+        return level + [(row, group) for _, row, group in sorted(needs, key=lambda n: -n[0])]
 
-    A turbulent period of a time series spreads the candidates far apart, and so decides their
-    means. Until enough rows are complete to show that, a loss is taken to vary with its level.
-    """
-    complete = scores[np.isfinite(scores).all(axis=1)]
-    best = complete[np.argsort(-complete.mean(axis=1), kind="stable")[: 2 * N_POOLED_ROWS]]
-    if not len(best):
-        return np.ones(scores.shape[1])
-    levels = best.mean(axis=0)
-    scales = levels / levels.mean() if (levels < 0).all() else np.ones(len(levels))
-    spreads = np.abs(best - levels).mean(axis=0)
-    if spreads.mean() > ROUNDING * np.abs(levels).mean():
-        scales = SCALE_PRIOR_ROWS * scales + (len(best) - 1) * spreads / spreads.mean()
-    scales = np.maximum(scales / scales.mean(), MIN_SCALE)
-    return np.asarray(scales / scales.mean())
+    def decide(self, rows: Sequence[int], min_chance: float) -> list[tuple[int, int]]:
+        """What finds the best of `rows`: first a complete leader, and then its challengers."""
+        leader = self.record.leader()
+        if leader is not None and leader in rows:
+            return self.contest(rows, leader, min_chance)
+        return [(best, group) for best in self.ranked(rows)[:1] for group in self.groups_left(best)]
+
+    def jobs_of(self, pairs: Iterable[tuple[int, int]]) -> list[Job]:
+        return [job for row, group in pairs for job in self.jobs(row, [group])]
+
+    def may_close_on(self, row: int | None, resource: int = 0) -> bool:
+        """Once time is up, whether `row` is to be completed: one row is, and more if it fails."""
+        record = self.record
+        has_winner = (record.complete & (record.resources == resource)).any()
+        if row is None or (self._closed and has_winner):
+            return False
+        self._closed = True
+        self._n_last_tries += not record.done[row].any()
+        return self._n_last_tries <= MAX_LAST_TRIES
+
+    def close(self) -> list[Job]:
+        """Time is up: the jobs that complete the row that looks best."""
+        best = next(iter(self.ranked(np.flatnonzero(~self.record.failed).tolist())), None)
+        return self.missing(best) if best is not None and self.may_close_on(best) else []
+
+    def missing(self, row: int) -> list[Job]:
+        return [Job(row, split) for split in np.flatnonzero(~self.record.done[row]).tolist()]
 
 
 def agreement(scores: Floats) -> float:

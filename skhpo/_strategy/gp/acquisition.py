@@ -21,7 +21,7 @@ def make_acquisition(name: str, *, xi: float, kappa: float) -> Acquisition:
 
 
 def log_expected_improvement(lead: Floats, std: Floats) -> Floats:
-    """log E[max(Y, 0)] for Y ~ N(lead, std²), also where the expectation underflows."""
+    """log E[max(Y, 0)] for Y ~ N(lead, std²), also where it underflows (Ament et al., 2023)."""
     z = np.maximum(lead / std, -1e6)
     above, below = np.maximum(z, 0), np.minimum(z, 0)
     direct = np.log(above * ndtr(above) + np.exp(-0.5 * above**2) / np.sqrt(2 * np.pi))

@@ -1,18 +1,20 @@
-"""What the Gaussian process believes after the results so far, and what it makes a point worth."""
+"""What the Gaussian process believes after the results so far."""
 
 import numpy as np
 
 from skhpo._arrays import Floats, Indices
+from skhpo._space import Space
 from skhpo._strategy.feasibility import Feasibility
 from skhpo._strategy.gp.acquisition import Acquisition
 from skhpo._strategy.gp.process import NEW, Forecast, Observations, Posterior, fit_kernel
 from skhpo._strategy.gp.warping import Warp
-from skhpo._strategy.history import History
+from skhpo._strategy.racing import Race
 
-MAX_OBSERVATIONS = 200
-REFIT_GROWTH = 1.15
-# A stationary process overrates what it does not know, once the warp has flattened the poor side.
-DOUBT = 0.8
+MAX_OBSERVATIONS = 200  # bounds the cost of a round, which grows with the cube of this
+REFIT_GROWTH = 1.15  # the kernel is fitted again once the scores have grown by this factor
+# The acquisition uses this share of the posterior standard deviation. With all of it the search
+# keeps trying far corners, which are nearly always poor. Tuned on recorded searches.
+STD_SHARE = 0.8
 
 
 class Belief:
@@ -21,27 +23,28 @@ class Belief:
     Attributes
     ----------
     rows : ndarray of shape (n_modelled,)
-        The rows of the history that are modelled.
+        The rows of the record that are modelled.
     means : ndarray of shape (n_modelled,)
         Their posterior means.
     """
 
     def __init__(
         self,
-        history: History,
+        race: Race,
+        space: Space,
         acquisition: Acquisition,
         rng: np.random.Generator,
         earlier: "Belief | None" = None,
     ) -> None:
-        space = history.space
+        record, all_points = race.record, race.record.points
         self._acquisition, self._varying = acquisition, space.cell_widths < 1
-        self.warp = Warp(history)
-        self.feasibility = Feasibility(space, history.points, history.failed)
+        self.warp = Warp(record)
+        self.feasibility = Feasibility(space, all_points, record.failed)
         values = self.warp.values
-        self.rows = _choose_rows(values, history.leader(), rng)
-        rows, stages = np.nonzero(np.isfinite(values[self.rows]))
-        points = self.inputs(history.points[self.rows])
-        data = Observations(points, rows, stages, values[self.rows[rows], stages])
+        self.rows = _choose_rows(values, record.leader(), rng)
+        rows, groups = np.nonzero(np.isfinite(values[self.rows]))
+        points = self.inputs(all_points[self.rows])
+        data = Observations(points, rows, groups, values[self.rows[rows], groups])
 
         self._n_values_at_fit: int = int(np.isfinite(values).sum())
         if earlier and self._n_values_at_fit < REFIT_GROWTH * earlier._n_values_at_fit:
@@ -49,12 +52,12 @@ class Belief:
         else:
             start = earlier.posterior.kernel if earlier else None
             kernel = fit_kernel(data, space.ordered[self._varying], start)
-        self.posterior: Posterior = Posterior(kernel, data, history.scales / history.n_stages)
+        self.posterior: Posterior = Posterior(kernel, data, race.group_scales())
 
-        # With one stage nothing is raced, and the incumbent is the best smoothed score.
-        own = np.arange(len(points)) if history.n_stages > 1 else np.full(len(points), NEW)
+        # With one group nothing is raced, and the incumbent is the best smoothed score.
+        own = np.arange(len(points)) if len(record.groups) > 1 else np.full(len(points), NEW)
         self.means = Forecast(self.posterior, points, own).mean
-        complete = np.isfinite(history.scores[self.rows]).all(axis=1)
+        complete = record.complete[self.rows]
         self._incumbent = self.means[complete].max() if complete.any() else self.means.max()
 
     def inputs(self, points: Floats) -> Floats:
@@ -65,13 +68,12 @@ class Belief:
         """For points that have not been tried."""
         return Forecast(self.posterior, self.inputs(points), np.full(len(points), NEW))
 
-    def promise(self, forecast: Forecast) -> Floats:
-        """The log acquisition."""
-        return self._acquisition(forecast.mean - self._incumbent, DOUBT * forecast.std)
+    def log_acquisition(self, forecast: Forecast) -> Floats:
+        return self._acquisition(forecast.mean - self._incumbent, STD_SHARE * forecast.std)
 
-    def worth(self, points: Floats) -> Floats:
+    def rate(self, points: Floats) -> Floats:
         """The log acquisition of new points, less where fits tend to fail."""
-        return self.promise(self.forecast(points)) + self.feasibility.log_weight(points)
+        return self.log_acquisition(self.forecast(points)) + self.feasibility.log_weight(points)
 
 
 def _choose_rows(values: Floats, leader: int | None, rng: np.random.Generator) -> Indices:
@@ -82,7 +84,7 @@ def _choose_rows(values: Floats, leader: int | None, rng: np.random.Generator) -
         return rows
     rank = np.argsort(np.argsort(-np.nanmean(values[rows], axis=1), kind="stable"))
     age = np.arange(len(rows))[::-1]
-    # The best rows saw the most stages, so fewer of them make an equal share.
+    # The best rows saw the most groups, so fewer of them make an equal share.
     turn = np.min([rank * np.sqrt(values.shape[1]), age, rng.permutation(age)], axis=0)
     turn[rows == leader] = -1
     rows = rows[np.argsort(turn, kind="stable")]

@@ -7,18 +7,19 @@ import numpy as np
 from skhpo._arrays import Floats
 from skhpo._space import Space
 
-N_ELITE = 8
-STEPS = (0.2, 0.12, 0.04)
+# Both tuned on recorded searches.
+N_ELITE = 8  # the best points so far, which are the parents of the next generation
+STEPS = (0.2, 0.12, 0.04)  # the usual size of a move in each generation, as a share of the range
 
 
 def explore(
     space: Space,
-    worth: Callable[[Floats], Floats],
+    objective: Callable[[Floats], Floats],
     starts: Floats,
     n: int,
     rng: np.random.Generator,
 ) -> Floats:
-    """Distinct points that crowd where `worth` is high, best first.
+    """Distinct points that crowd where `objective` is high, best first.
 
     The first generation is `n` random points and `n` near `starts`; each later one is `n` near the
     best so far, in ever smaller steps. Only real points are ever rated, so integers, choices and
@@ -26,11 +27,11 @@ def explore(
     """
     first = [rng.random((n, len(space.columns))), _mutate(space, starts, n, STEPS[0], rng)]
     pool = _distinct(space.snap(np.vstack(first)))
-    values = worth(pool)
+    values = objective(pool)
     for step in STEPS[1:]:
         elite = pool[np.argsort(-values, kind="stable")[:N_ELITE]]
         pool = _distinct(np.vstack([pool, space.snap(_mutate(space, elite, n, step, rng))]))
-        values = np.append(values, worth(pool[len(values) :]))
+        values = np.append(values, objective(pool[len(values) :]))
     return pool[np.argsort(-values, kind="stable")]
 
 

@@ -1,17 +1,19 @@
-"""A Gaussian process on the scores of single stages. It sees only arrays.
+"""A Gaussian process on the scores of single groups of splits. It sees only arrays.
 
-The score of point x on stage s is modelled as
+The score of point x on group g is modelled as
 
-    trend(x) + shared(x) + own_s(x) + quirk(x) + noise
+    trend(x) + shared(x) + own_g(x) + nugget(x) + noise
 
 - `trend` is a level, and a slope and a curvature along each ordered column.
-- `shared` and each `own_s` are smooth: Matérn 5/2, with a length scale for each column.
-- `quirk` is the same on all stages, but unrelated from point to point.
+- `shared` and each `own_g` are smooth: Matérn 5/2, with a length scale for each column.
+- `nugget` is the same on all groups, but unrelated from point to point.
 - `noise` is unrelated throughout.
 
-What is predicted is a point's *target*: the weighted mean of its scores on all stages.
+What is predicted is a point's *target*: the weighted mean of its scores on all groups.
 
-Shapes: n observations of m rows, in d columns; p points to predict at.
+Shapes: n observations of m rows, in d columns; p points to predict at. The algebra is that of
+Rasmussen and Williams (2006), algorithm 2.1 and equation 5.9; modelling single folds follows
+Swersky, Snoek and Adams (2013).
 """
 
 from typing import NamedTuple
@@ -22,25 +24,25 @@ from scipy.optimize import minimize
 
 from skhpo._arrays import Floats, Indices, Mask
 
-NEW = -1
-JITTER = 1e-6
-MAX_STEPS = 12
+NEW = -1  # stands for the row of a point that has no score yet
+JITTER = 1e-6  # added to variances, so that the Cholesky factor exists
+MAX_STEPS = 12  # of L-BFGS-B; each refit starts from the last kernel, so few are needed
 
-# The priors are log-normal, for standardised scores: medians, and spreads of the logs.
-TREND_VARIANCE = 0.4
-LENGTH = 0.28
-UNORDERED_LENGTH = 0.6
-LENGTH_SPREAD = 0.5
-VARIANCES = (0.6, 0.12, 0.03, 0.03)  # shared, own, quirk, noise
-VARIANCE_SPREAD = 0.9
+# The priors, for standardised scores. All were tuned on recorded searches.
+TREND_VARIANCE = 0.4  # of all slopes together, and of all curvatures
+LENGTH = 0.28  # the median length scale, over the root of the number of columns
+UNORDERED_LENGTH = 0.6  # the same for a column of unordered choices
+LENGTH_SPREAD = 0.5  # the standard deviation of a log length scale
+VARIANCES = (0.6, 0.12, 0.03, 0.03)  # the medians of shared, own, nugget and noise
+VARIANCE_SPREAD = 0.9  # the standard deviation of a log variance
 
 
 class Observations(NamedTuple):
-    """Scores, each of one row on one stage."""
+    """Scores, each of one row on one group."""
 
     points: Floats  # (m, d), without NaN
     rows: Indices  # (n,), into `points`
-    stages: Indices  # (n,)
+    groups: Indices  # (n,)
     values: Floats  # (n,)
 
 
@@ -50,7 +52,7 @@ class Kernel:
     def __init__(self, theta: Floats, ordered: Mask) -> None:
         self.theta, self.ordered = theta, ordered
         self.lengths = np.exp(theta[:-4])
-        self.shared, self.own, self.quirk, self.noise = np.exp(theta[-4:])
+        self.shared, self.own, self.nugget, self.noise = np.exp(theta[-4:])
 
     def correlation(self, a: Floats, b: Floats) -> Floats:
         """Matérn 5/2 between two sets of points. Unequal unordered values are 1 apart."""
@@ -64,9 +66,9 @@ class Kernel:
     def covariance(
         self, correlation: Floats | float, same_row: Mask | bool, overlap: Floats | Mask | float
     ) -> Floats:
-        """Between weighted sums of stages, trend aside. `overlap` is the weights' dot product."""
+        """Between weighted sums of groups, trend aside. `overlap` is the weights' dot product."""
         smooth = correlation * (self.shared + self.own * overlap)
-        return np.asarray(smooth + same_row * (self.quirk + self.noise * overlap))
+        return np.asarray(smooth + same_row * (self.nugget + self.noise * overlap))
 
 
 def trend_basis(points: Floats, ordered: Mask) -> Floats:
@@ -94,7 +96,7 @@ class Evidence:
         differences = data.points[:, None] - data.points
         self._squares = np.where(ordered, differences**2, differences != 0)  # (m, m, d)
         self._same_row = data.rows[:, None] == data.rows
-        self._same_stage = (data.stages[:, None] == data.stages).astype(float)
+        self._same_group = (data.groups[:, None] == data.groups).astype(float)
         self._membership = np.eye(len(data.points))[data.rows]  # (n, m)
         basis = trend_basis(data.points, ordered)[data.rows]
         self._trend = basis @ basis.T
@@ -104,21 +106,21 @@ class Evidence:
         kernel, rows, values = Kernel(theta, self.ordered), self.data.rows, self.data.values
         r = np.sqrt(self._squares @ (5 / kernel.lengths**2))
         correlation = _matern(r)[rows][:, rows]
-        covariance = kernel.covariance(correlation, self._same_row, self._same_stage)
+        covariance = kernel.covariance(correlation, self._same_row, self._same_group)
         factor = _cholesky(self._trend + covariance)
         lower = dpotri(factor, lower=True)[0]
         inverse = lower + lower.T - np.diag(lower.diagonal())
         alpha = inverse @ values
         slope = 0.5 * (inverse - np.outer(alpha, alpha))  # of the loss, by each covariance
 
-        by_correlation = slope * (kernel.shared + kernel.own * self._same_stage)
+        by_correlation = slope * (kernel.shared + kernel.own * self._same_group)
         by_pair = self._membership.T @ by_correlation @ self._membership
         by_length = np.tensordot(by_pair * (5 / 3) * (1 + r) * np.exp(-r), self._squares)
         smooth = slope * correlation
         by_variance = [
             kernel.shared * smooth.sum(),
-            kernel.own * np.vdot(smooth, self._same_stage),
-            kernel.quirk * slope.sum(where=self._same_row),
+            kernel.own * np.vdot(smooth, self._same_group),
+            kernel.nugget * slope.sum(where=self._same_row),
             kernel.noise * slope.trace(),
         ]
         mean, std = self._prior
@@ -142,15 +144,15 @@ def fit_kernel(data: Observations, ordered: Mask, start: Kernel | None) -> Kerne
 
 
 class Posterior:
-    """The belief about targets. `weights`, of shape (n_stages,), are the stages' shares in one."""
+    """The belief about targets. `weights`, of shape (n_groups,), are the groups' shares in one."""
 
     def __init__(self, kernel: Kernel, data: Observations, weights: Floats) -> None:
         self.kernel, self.data, self.weights = kernel, data, weights
-        rows, stages = data.rows, data.stages
+        rows, groups = data.rows, data.groups
         self.basis = trend_basis(data.points, kernel.ordered)[rows]
         correlation = kernel.correlation(data.points, data.points)[rows][:, rows]
         covariance = kernel.covariance(
-            correlation, rows[:, None] == rows, stages[:, None] == stages
+            correlation, rows[:, None] == rows, groups[:, None] == groups
         )
         self.whitener = dtrtri(_cholesky(self.basis @ self.basis.T + covariance), lower=True)[0]
 
@@ -159,7 +161,7 @@ class Forecast:
     """The means and variances of the targets at `points`, shape (p, d).
 
     `rows` gives each point's index in the observations' points, or else `NEW`. A new point's
-    target leaves out quirk and noise, as no choice of point can aim at them.
+    target leaves out nugget and noise, as no choice of point can aim at them.
     """
 
     def __init__(self, posterior: Posterior, points: Floats, rows: Indices) -> None:
@@ -168,11 +170,11 @@ class Forecast:
         self._basis = trend_basis(points, kernel.ordered)
         correlation = kernel.correlation(data.points, points)[data.rows]
         covariance = posterior.basis @ self._basis.T + kernel.covariance(
-            correlation, data.rows[:, None] == rows, weights[data.stages, None]
+            correlation, data.rows[:, None] == rows, weights[data.groups, None]
         )
         self._whitener = posterior.whitener  # (n, n), the inverse of the Cholesky factor
         self._whitened = self._whitener @ covariance  # (n, p)
-        self._seen = data.points[data.rows], posterior.basis, data.rows, data.stages
+        self._seen = data.points[data.rows], posterior.basis, data.rows, data.groups
         self.mean = (self._whitener @ data.values) @ self._whitened
         self.variance = (
             (self._basis**2).sum(axis=1)
@@ -184,9 +186,9 @@ class Forecast:
     def std(self) -> Floats:
         return np.asarray(np.sqrt(np.maximum(self.variance, 1e-12)))
 
-    def expect(self, point: Floats, row: int, stage: int) -> None:
+    def expect(self, point: Floats, row: int, group: int) -> None:
         """Lower the variances by what one more score will tell, whatever it turns out to be."""
-        kernel, (points, basis, rows, stages) = self._kernel, self._seen
+        kernel, (points, basis, rows, groups) = self._kernel, self._seen
         terms = trend_basis(point[None], kernel.ordered)[0]
 
         def covariance(
@@ -196,10 +198,10 @@ class Forecast:
             return kernel.covariance(correlation, (their_rows == row) & (row != NEW), overlap)
 
         # One more row of the Cholesky factor: `known`, then `spread` on the diagonal.
-        known = self._whitener @ (basis @ terms + covariance(points, rows, stages == stage))
+        known = self._whitener @ (basis @ terms + covariance(points, rows, groups == group))
         before = terms @ terms + kernel.covariance(1.0, True, 1.0) + JITTER
         spread = np.sqrt(max(before - known @ known, JITTER))
-        linked = self._basis @ terms + covariance(self.points, self.rows, self._weights[stage])
+        linked = self._basis @ terms + covariance(self.points, self.rows, self._weights[group])
         told = (linked - known @ self._whitened) / spread
         self.variance = self.variance - told**2
         self._whitened = np.vstack([self._whitened, told])
@@ -211,7 +213,7 @@ class Forecast:
             np.vstack([points, point]),
             np.vstack([basis, terms]),
             np.append(rows, row),
-            np.append(stages, stage),
+            np.append(groups, group),
         )
 
 

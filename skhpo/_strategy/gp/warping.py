@@ -3,43 +3,49 @@
 import numpy as np
 
 from skhpo._arrays import Floats
-from skhpo._strategy.history import History
-from skhpo._strategy.racing import ROUNDING, best_profile
+from skhpo._results.estimates import ROUNDING
+from skhpo._results.record import Record
 
-KNEE_QUANTILE = 0.7
-KNEE = 1.2
-PESSIMISM = 0.5
-FAILED_QUANTILE = 0.25
+# All tuned on recorded searches. Gaps count in proportion up to the *knee*, which is `KNEE` times
+# the gap that this share of the rows exceeds.
+KNEE_QUANTILE, KNEE = 0.7, 1.2
+PESSIMISM = 0.5  # far from all data, expect this many standard deviations below the average row
+FAILED_QUANTILE = 0.25  # a failed row counts as no better than this share of the rows
+WORST_VALUE = -20.0  # e ** 20 knees behind: only a scorer's stand-in for "failed" lies beyond
 
 
 class Warp:
     """Standardised gaps to the best row.
 
     Gaps as large as those among the better rows stay in proportion, and larger ones count by
-    their log, so that a few disasters do not flatten the good region. A failed row gets one poor
-    value. Zero, which the process expects far from all data, is somewhat below average.
+    their log, so that a few disasters do not flatten the good region.
 
     Attributes
     ----------
-    values : ndarray of shape (n_rows, n_stages)
+    values : ndarray of shape (n_rows, n_groups)
         NaN where not run.
     """
 
-    def __init__(self, history: History) -> None:
-        profile = best_profile(history.scores)
-        gaps = (history.scores - profile) / history.scales
+    def __init__(self, record: Record) -> None:
+        estimates = record.estimates()
+        gaps = np.column_stack(
+            [estimates.gaps[:, g].sum(axis=1) / estimates.scales[g].sum() for g in record.groups]
+        )
         scored = np.isfinite(gaps).any(axis=1)
         row_gaps = np.nanmean(gaps[scored], axis=1)
-        behind = row_gaps[row_gaps < -ROUNDING * np.nanmin(np.abs(history.scores))]
-        self._best = profile.mean()
+        behind = row_gaps[row_gaps < -ROUNDING * np.nanmin(np.abs(estimates.means))]
+        self._best = estimates.level
         self._knee = -KNEE * np.quantile(behind, KNEE_QUANTILE) if len(behind) else 1.0
         warped = np.arcsinh(gaps / self._knee)
         row_means = np.nanmean(warped[scored], axis=1)
-        warped[history.failed, 0] = min(np.quantile(row_means, FAILED_QUANTILE), -1.0)
-        self._centre, self._spread = row_means.mean(), max(row_means.std(), 0.5)
+        sound = row_means[row_means > WORST_VALUE]
+        poor = min(np.quantile(sound, FAILED_QUANTILE), -1.0)
+        warped[warped <= WORST_VALUE] = min(poor, sound.min())
+        warped[record.failed, 0] = poor
+        self._centre, self._spread = sound.mean(), max(sound.std(), 0.5)
         self.values: Floats = (warped - self._centre) / self._spread + PESSIMISM
 
     def to_score(self, values: Floats) -> Floats:
-        """The mean score of a row that has one of these values on every stage."""
+        """The mean score of a row that has one of these values on every group."""
         warped = (values - PESSIMISM) * self._spread + self._centre
         return np.asarray(self._best + self._knee * np.sinh(warped))

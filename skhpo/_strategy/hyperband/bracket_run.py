@@ -1,13 +1,18 @@
 """One bracket under way: its rungs, and who is promoted."""
 
+from typing import Any
+
 from skhpo._results.outcome import Job
-from skhpo._results.record import ScoreTable
 from skhpo._strategy.hyperband.brackets import Bracket
-from skhpo._strategy.hyperband.candidates import Candidate, Roster
-from skhpo._strategy.hyperband.promotion import Referee, rank
+from skhpo._strategy.hyperband.candidates import Candidates
+from skhpo._strategy.racing import Race
+
+# A row gets more splits while it is this likely to be the best of its rung. Tuned on surrogates
+# of boosters, forests, MLPs and SVMs.
+MIN_CHANCE = 0.2
 
 
-class Heat:
+class BracketRun:
     """Decides a bracket's lower rungs. The last one belongs to the race of all brackets.
 
     Attributes
@@ -16,48 +21,58 @@ class Heat:
         Places on the first rung that are still to be given away.
     """
 
-    def __init__(self, number: int, bracket: Bracket, roster: Roster, referee: Referee) -> None:
+    def __init__(self, number: int, bracket: Bracket, candidates: Candidates, race: Race) -> None:
         self.number, self.bracket = number, bracket
         self.n_vacancies = bracket.n_candidates[0]
         self.last_rung = len(bracket.n_resources) - 1
-        self._roster, self._referee = roster, referee
+        self._candidates, self._race, self._record = candidates, race, race.record
         self._rungs: list[list[int]] = [[] for _ in bracket.n_resources]
         self._open = 0
 
-    def enter(self, table: ScoreTable, candidate: Candidate, rung: int) -> int:
-        row = self._roster.add_row(table, candidate, rung, self.bracket.n_resources[rung])
+    def enter(self, point: Any, rung: int, below: int | None = None) -> int:
+        resource = self.bracket.n_resources[rung]
+        row = self._candidates.add(point, resource, below, bracket=self.number, rung=rung)
         self._rungs[rung].append(row)
         return row
 
-    def undecided(self, table: ScoreTable) -> list[int]:
-        """The rows that wait for a promotion."""
-        return self._standing(table, self._open) if self._open < self.last_rung else []
+    def promote(self, row: int, rung: int) -> int:
+        return self.enter(self._record.rows[row].point, rung, below=row)
 
-    def advance(self, table: ScoreTable) -> list[Job]:
+    def undecided(self) -> list[int]:
+        """The rows that wait for a promotion."""
+        return self._waiting(self._open) if self._open < self.last_rung else []
+
+    def advance(self) -> list[Job]:
         """Promote as far as the scores allow, and name the jobs of the rung that is then open."""
         if self.n_vacancies:
-            return self._referee.first_jobs(table, self.undecided(table))
-        while self._promote(table) and self._open < self.last_rung:
-            n_places = self.bracket.n_candidates[self._open + 1]
-            if jobs := self._referee.promotion_jobs(table, self.undecided(table), n_places):
+            return self._race.start(self.undecided())
+        while self._fill_open_rung() and self._open < self.last_rung:
+            if jobs := self._race.start(self.undecided()) or self._settle_promotion():
                 return jobs
             self._open += 1
         return []
 
-    def _promote(self, table: ScoreTable) -> bool:
-        """Give the open rung's free places to the best from below; False if none is left."""
-        taken = [row for row in self._rungs[self._open] if not table.failed[row]]
-        n_free = self.bracket.n_candidates[self._open] - len(taken)
-        is_manned = bool(self._standing(table, self._open))
-        # Only where all have failed does the bracket go back further than one rung.
-        for below in range(self._open)[::-1][: 1 if is_manned else None]:
-            reserves = self._standing(table, below) if n_free or not is_manned else []
-            if reserves:
-                self._open = below + 1
-                for row in rank(table, reserves)[: max(n_free, 1)]:
-                    self.enter(table, self._roster.entries[row].candidate, self._open)
-                return True
-        return is_manned
+    def _settle_promotion(self) -> list[Job]:
+        """Who gets the last place hardly matters, so only a row that may be the best goes on."""
+        ranked = self._race.ranked(self.undecided())
+        dropped = ranked[self.bracket.n_candidates[self._open + 1] :]
+        if not dropped:
+            return []
+        return self._race.jobs_of(self._race.contest(dropped, ranked[0], MIN_CHANCE))
 
-    def _standing(self, table: ScoreTable, rung: int) -> list[int]:
-        return self._roster.standing(table, self._rungs[rung])
+    def _fill_open_rung(self) -> bool:
+        """Give the open rung's free places to the best from below; False if none is left."""
+        taken = [row for row in self._rungs[self._open] if not self._record.failed[row]]
+        n_free = self.bracket.n_candidates[self._open] - len(taken)
+        has_rows = bool(self._waiting(self._open))
+        # Only where all have failed does the bracket go back further than one rung.
+        for below in range(self._open)[::-1][: 1 if has_rows else None]:
+            if reserves := self._waiting(below) if n_free > 0 or not has_rows else []:
+                self._open = below + 1
+                for row in self._race.ranked(reserves)[: max(n_free, 1)]:
+                    self.promote(row, self._open)
+                return True
+        return has_rows
+
+    def _waiting(self, rung: int) -> list[int]:
+        return self._candidates.waiting(self._rungs[rung])

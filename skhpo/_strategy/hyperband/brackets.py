@@ -1,5 +1,7 @@
 """Hyperband's brackets, in integer arithmetic: a float logarithm loses one at 243 = 3 ** 5."""
 
+from fractions import Fraction
+from math import ceil
 from typing import Any, NamedTuple
 
 from skhpo._checks import check_count
@@ -125,7 +127,8 @@ def lay_out(
     """
     sweep = []
     for depth in range(n_rungs, 0, -1)[:n_brackets]:
-        n_starters = -(-n_rungs * factor ** (depth - 1) // depth)
+        # Line 2 of Li et al.'s algorithm 1, with s = depth - 1: all brackets cost about the same.
+        n_starters = ceil(Fraction(n_rungs * factor ** (depth - 1), depth))
         sizes = resources[-depth:]
         counts = tuple(n_starters // factor**rung for rung in range(len(sizes)))
         cost = sum(n * size for n, size in zip(counts, sizes, strict=True))

@@ -5,20 +5,18 @@ import math
 import numpy as np
 
 from skhpo._results.outcome import Job
-from skhpo._results.record import ScoreTable
-from skhpo._strategy.hyperband.bracket_run import Heat
+from skhpo._strategy.hyperband.bracket_run import MIN_CHANCE, BracketRun
 from skhpo._strategy.hyperband.brackets import Schedule
-from skhpo._strategy.hyperband.candidates import Candidate, Roster
-from skhpo._strategy.hyperband.promotion import Referee, rank
+from skhpo._strategy.hyperband.candidates import Candidates
 from skhpo._strategy.hyperband.starters import favourites, outsiders
+from skhpo._strategy.racing import Race
 
-# Of a bracket that starts above the lowest rung; the first such bracket has more.
-OUTSIDER_SHARE = 1 / 6
-FIRST_OUTSIDERS = 3
-# A round is filled to this many times its longest job, and waves grow with the search.
-ROUND_WIDTH = 2
-CANDIDATES_PER_WAVE_PLACE = 12
-MAX_RANDOM_BRACKETS = 6  # in one round; each holds checkpoints
+# These four were tuned on surrogates of boosters, forests, MLPs and SVMs.
+OUTSIDER_SHARE = 1 / 6  # of a bracket that starts above the lowest rung
+FIRST_OUTSIDERS = 3  # in the first such bracket
+ROUND_WIDTH = 2  # a round is filled to this many times its longest job, for two workers
+CANDIDATES_PER_WAVE_PLACE = 12  # candidates start in waves, which grow by one for this many so far
+MAX_RANDOM_BRACKETS = 6  # in one round; bounds the memory that their checkpoints take
 
 
 def _running_order(schedule: Schedule) -> list[int]:
@@ -35,130 +33,148 @@ class HyperbandStrategy:
     """Runs a schedule's brackets, overlapping as far as the sampler allows."""
 
     def __init__(
-        self, roster: Roster, schedule: Schedule, referee: Referee, *, model_based: bool, seed: int
+        self,
+        race: Race,
+        candidates: Candidates,
+        schedule: Schedule,
+        *,
+        model_based: bool,
+        seed: int,
     ) -> None:
-        self.roster, self.schedule, self.referee = roster, schedule, referee
-        self.model_based = model_based
-        self.full_resource = schedule[0].n_resources[-1]
+        self.race, self.record, self.candidates = race, race.record, candidates
+        self.schedule, self.model_based = schedule, model_based
+        self.full_resource = candidates.full_resource
         self._rng = np.random.default_rng(seed)
         self._order = _running_order(schedule) if model_based else range(len(schedule))
-        self._heats: list[Heat] = []
+        self._runs: dict[int, BracketRun] = {}
+        self._active: dict[int, BracketRun] = {}  # those that may have something to decide
+        self._failed: set[int] = set()
         self._finalists: set[int] = set()
         self._ran_out = False
-        self._closed = False
 
-    def next_round(self, table: ScoreTable, *, closing: bool) -> list[Job]:
-        if closing:
-            return self._close(table)
-        jobs = self._open_jobs(table)
-        while self._start_more(table, jobs):
-            jobs = self._open_jobs(table)
-        return self.referee.paired(table, jobs)
+    def next_round(self) -> list[Job]:
+        # A late failure frees a place, even in a bracket that was over.
+        for row in sorted(set(np.flatnonzero(self.record.failed).tolist()) - self._failed):
+            self._failed.add(row)
+            number = self.record.rows[row].labels["bracket"]
+            self._active[number] = self._runs[number]
+        jobs = self._open_jobs()
+        while self._start_more(jobs):
+            jobs = self._open_jobs()
+        return jobs
 
-    def progress(self, table: ScoreTable) -> float:
-        spent = np.dot(table.done.any(axis=1), [entry.resource for entry in self.roster.entries])
-        # The last part is kept for the completion of the contenders.
+    def closing_round(self) -> list[Job]:
+        """Complete the best candidate of the highest rung so far, at the full resource."""
+        while (row := self._best_alive()) is None:
+            if not self._start_more([]):
+                return []
+        if not self.race.may_close_on(row, self.full_resource):
+            return []
+        # The candidate may have been promoted since, to a rung that has not run.
+        row = int(np.flatnonzero(self.record.candidates == self.record.candidates[row])[-1])
+        if self.record.resources[row] < self.full_resource:
+            run = self._runs[self.record.rows[row].labels["bracket"]]
+            row = run.promote(row, run.last_rung)
+        self._finalists = {row}
+        return self.race.missing(row)
+
+    def progress(self) -> float:
+        spent = self.record.done.any(axis=1) @ self.record.resources
+        # The last part is kept for the end of the race.
         return 0.95 * min(float(spent) / self.schedule.cost, 1.0)
 
-    def live_candidates(self, table: ScoreTable) -> set[int]:
+    def live_candidates(self) -> set[int]:
         """The numbers of the candidates that have not been dropped."""
-        rows = self._finalists.union(*(heat.undecided(table) for heat in self._heats))
-        return {self.roster.entries[row].candidate.number for row in rows}
+        rows = self._finalists.union(*(run.undecided() for run in self._active.values()))
+        return {self.record.rows[row].candidate for row in rows}
 
-    def _open_jobs(self, table: ScoreTable) -> list[Job]:
+    def _open_jobs(self) -> list[Job]:
         """What the candidates that have started need next."""
-        lower = [job for heat in self._heats for job in heat.advance(table)]
-        final = self.referee.final_jobs(table, self._full_rows(table))
+        race, record = self.race, self.record
+        lower = [job for run in self._active.values() for job in run.advance()]
+        self._active = {n: r for n, r in self._active.items() if r.n_vacancies or r.undecided()}
+        is_full = (record.resources == self.full_resource) & ~record.failed
+        is_fresh = is_full & ~record.asked.any(axis=1)
+        fresh, scored = (np.flatnonzero(mask).tolist() for mask in (is_fresh, is_full & ~is_fresh))
+        if len(fresh) == 1 and not scored:  # it will be the first leader
+            final = race.missing(fresh[0])
+        else:
+            final = race.start(fresh) + race.jobs_of(race.decide(scored, MIN_CHANCE))
         self._finalists = {job.row for job in final}
         return final + lower
 
-    def _start_more(self, table: ScoreTable, jobs: list[Job]) -> bool:
+    def _start_more(self, jobs: list[Job]) -> bool:
         """Add a bracket or candidates to a round that has these `jobs`; False if it has enough."""
-        heat = self._heats[-1] if self._heats and self._heats[-1].n_vacancies else None
-        settled = not any(other.undecided(table) for other in self._heats if other is not heat)
-        rows = {job.row for job in jobs}
-        has_starters = any(not (table.labels[r]["rung"] or table.done[r].any()) for r in rows)
-        if heat is None:
+        record, runs = self.record, self._active.values()
+        run = next((run for run in runs if run.n_vacancies), None)
+        settled = not any(other.undecided() for other in runs if other is not run)
+        labels = {job.row: record.rows[job.row].labels for job in jobs}
+        has_starters = any(not (labels[row]["rung"] or record.done[row].any()) for row in labels)
+        if run is None:
             if self.model_based:
                 is_due = settled and not has_starters
             else:
-                is_due = len({table.labels[row]["bracket"] for row in rows}) < MAX_RANDOM_BRACKETS
-            if not is_due or len(self._heats) == len(self.schedule):
+                is_due = len({each["bracket"] for each in labels.values()}) < MAX_RANDOM_BRACKETS
+            if not is_due or len(self._runs) == len(self.schedule):
                 return False
-            self._open_heat(table)
+            self._open_bracket()
             return True
         if self._ran_out and not settled:
             return False  # second chances go to dropped candidates, so all must be decided
-        n = heat.n_vacancies
+        n = run.n_vacancies
         if self.model_based:
-            least = 0 if has_starters else 1 + len(self.roster.latest) // CANDIDATES_PER_WAVE_PLACE
-            n = min(n, max(least, self._room(jobs, heat.bracket.n_resources[0])))
+            wave = 1 + len(self.candidates.latest) // CANDIDATES_PER_WAVE_PLACE
+            n = min(n, max(0 if has_starters else wave, self._room(jobs, run)))
         if n:
-            self._admit(table, heat, n)
+            self._admit(run, n)
         return n > 0
 
-    def _open_heat(self, table: ScoreTable) -> None:
+    def _open_bracket(self) -> None:
         """Open the next bracket with those of its candidates that need no results."""
-        number = self._order[len(self._heats)]
-        heat = Heat(number, self.schedule[number], self.roster, self.referee)
-        self._heats.append(heat)
+        number = self._order[len(self._runs)]
+        run = BracketRun(number, self.schedule[number], self.candidates, self.race)
+        self._runs[number] = self._active[number] = run
         if not number:
-            self._admit(table, heat, heat.n_vacancies)
-        elif self.model_based and heat.last_rung < self._heats[0].last_rung:
-            least = min(FIRST_OUTSIDERS, heat.n_vacancies - 1) if len(self._heats) == 2 else 0
-            if n := max(round(OUTSIDER_SHARE * heat.n_vacancies), least):
-                self._admit(table, heat, n, hedge=True)
+            self._admit(run, run.n_vacancies)
+        elif self.model_based and run.last_rung < self._runs[0].last_rung:
+            least = min(FIRST_OUTSIDERS, run.n_vacancies - 1) if len(self._runs) == 2 else 0
+            if n := max(round(OUTSIDER_SHARE * run.n_vacancies), least):
+                self._admit(run, n, hedge=True)
 
-    def _room(self, jobs: list[Job], resource: int) -> int:
-        """How many candidates at `resource` would fill the round."""
-        sizes = [self.roster.entries[job.row].resource for job in jobs]
+    def _room(self, jobs: list[Job], run: BracketRun) -> int:
+        """How many more of the bracket's candidates would fill the round."""
+        sizes, resource = (
+            [self.record.rows[j.row].resource for j in jobs],
+            run.bracket.n_resources[0],
+        )
         spare = ROUND_WIDTH * max([*sizes, resource]) - sum(sizes)
-        return math.ceil(spare / (resource * self.referee.n_first_splits))
+        return math.ceil(spare / (resource * len(self.record.groups[0])))
 
-    def _admit(self, table: ScoreTable, heat: Heat, n: int, *, hedge: bool = False) -> None:
+    def _admit(self, run: BracketRun, n: int, *, hedge: bool = False) -> None:
         """Start `n` candidates: new points or, once there are none, some dropped on lower rungs."""
-        roster, resource = self.roster, heat.bracket.n_resources[0]
-        taken = roster.beyond(table, resource) if self._ran_out else roster.latest
+        candidates, resource = self.candidates, run.bracket.n_resources[0]
+        taken = candidates.beyond(resource) if self._ran_out else candidates.latest
         if hedge:
-            points = outsiders(roster, resource, n, self._rng, taken)
-        elif self.model_based and heat.number:
-            points = favourites(roster, table, n, self._rng, taken)
+            points = outsiders(candidates, resource, n, self._rng, taken)
+        elif self.model_based and run.number:
+            points = favourites(candidates, n, self._rng, taken)
         else:
-            points = roster.space.sample_new(n, self._rng, taken=taken)
+            points = candidates.space.sample_new(n, self._rng, taken=taken)
         for point in points:
-            heat.enter(table, roster.enrol(point, heat.number), 0)
-        heat.n_vacancies -= len(points)
+            run.enter(point, rung=0)
+        run.n_vacancies -= len(points)
         if len(points) < n:
-            if self._ran_out or not heat.number:
-                heat.n_vacancies = 0
+            if self._ran_out or not run.number:
+                run.n_vacancies = 0
             self._ran_out = True
 
-    def _full_rows(self, table: ScoreTable) -> list[int]:
-        is_full = np.array(table.resources) == self.full_resource
-        return np.flatnonzero(is_full & ~table.failed).tolist()
-
-    def _close(self, table: ScoreTable) -> list[Job]:
-        """Time is up: complete the leader at the full resource, and others only if it fails."""
-        if self._closed and table.complete[self._full_rows(table)].any():
-            return []
-        self._closed = True
-        while not (leader := self._leader(table)):
-            if not self._start_more(table, []):
-                return []
-        row = leader.rows[-1]
-        if self.roster.entries[row].resource < self.full_resource:
-            heat = self._heats[self._order.index(leader.bracket)]
-            row = heat.enter(table, leader, heat.last_rung)
-        self._finalists = {row}
-        return table.missing_jobs(row)
-
-    def _leader(self, table: ScoreTable) -> Candidate | None:
-        """The best on the highest resource that has scores; without any, the first to start."""
-        entries = self.roster.entries
-        alive = [c for c in self.roster.latest.values() if not table.failed[c.rows].any()]
-        scored = [row for candidate in alive for row in candidate.rows if table.done[row].any()]
-        if not scored:
-            return alive[0] if alive else None
-        top = max(entries[row].resource for row in scored)
-        rows = sorted(row for row in scored if entries[row].resource == top)
-        return entries[rank(table, rows)[0]].candidate
+    def _best_alive(self) -> int | None:
+        """The best row on the highest resource that has scores; without any, the first to start."""
+        record = self.record
+        latest = self.candidates.waiting(list(self.candidates.latest.values()))
+        is_alive = np.isin(record.candidates, record.candidates[latest])
+        scored = is_alive & np.isfinite(record.scores).any(axis=1)
+        if not scored.any():
+            return min(latest, default=None)
+        top = scored & (record.resources == record.resources[scored].max())
+        return self.race.ranked(np.flatnonzero(top).tolist())[0]

@@ -6,7 +6,7 @@ from scipy.special import ndtr, ndtri
 from skhpo._arrays import Floats
 from skhpo._space import Space
 
-PRIOR_WEIGHT = 0.3
+PRIOR_WEIGHT = 0.3  # keeps every point possible; tuned on recorded searches
 
 
 class Parzen:

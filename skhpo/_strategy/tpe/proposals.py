@@ -1,4 +1,4 @@
-"""The tree-structured Parzen estimator: propose where good points outnumber bad ones."""
+"""Propose where good points outnumber bad ones (Bergstra et al., 2011)."""
 
 import math
 from collections.abc import Container, Hashable
@@ -10,17 +10,17 @@ from skhpo._space import Space
 from skhpo._strategy.feasibility import Feasibility
 from skhpo._strategy.tpe.parzen import Parzen
 
-MAX_GOOD = 25
-MAX_BAD = 200
-# More draws find a higher ratio, but mostly in the tails, where it says least.
-DRAWS_PER_POINT = 8
-MIN_DRAWS = 24
-FIRST_BANDWIDTH = 0.14
-BANDWIDTH_DECAY = 0.1
-MIN_BANDWIDTH_IN_CELLS = 0.5
-FRESH_CHOICE = 0.4
-BAD_SHARPNESS = 0.85
-WEIGHT_POWER = 2
+MAX_GOOD = 25  # as in Bergstra et al.'s own implementation
+MAX_BAD = 200  # a random sample of this size stands for the rest, which bounds the cost of a round
+# The others were tuned on recorded searches.
+DRAWS_PER_POINT = 8  # more draws find a higher ratio, but in the tails, where it says least
+MIN_DRAWS = 24  # for a round with few points
+FIRST_BANDWIDTH = 0.14  # with ten points, as a share of the range
+BANDWIDTH_DECAY = 0.1  # the bandwidth falls with this power of the number of points
+MIN_BANDWIDTH_IN_CELLS = 0.5  # so that a kernel reaches a discrete value's neighbours
+FRESH_CHOICE = 0.4  # the chance that a kernel draws an unordered choice anew
+BAD_SHARPNESS = 0.85  # the bandwidth of the bad points, over that of the good ones
+WEIGHT_POWER = 2  # a good point weighs this power of its rank from the bottom
 
 
 def propose(

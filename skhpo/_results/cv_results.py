@@ -1,0 +1,97 @@
+"""From the record to `cv_results_`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skhpo._arrays import Floats, Mask
+from skhpo._results.estimates import estimate
+from skhpo._results.record import Record
+
+
+def cv_results(record: Record, error_score: float, *, train: bool) -> dict[str, Any]:
+    """One entry for each row of a record in which every row has started."""
+    results: dict[str, Any] = {}
+    outcomes, done = record.outcomes.values(), record.done
+    jobs = tuple(np.array(list(record.outcomes), dtype=np.intp).reshape(-1, 2).T)
+
+    def by_split(values: Sequence[float]) -> Floats:
+        matrix = np.full(done.shape, np.nan)
+        matrix[jobs] = values
+        return matrix
+
+    for name in ("fit_time", "score_time"):
+        seconds = by_split([getattr(outcome, name) for outcome in outcomes])
+        results[f"mean_{name}"] = seconds.mean(axis=1, where=done)
+        results[f"std_{name}"] = seconds.std(axis=1, where=done)
+    params = [row.params for row in record.rows]
+    for name in dict.fromkeys(name for each in params for name in each):
+        results[f"param_{name}"] = _parameter_column(params, name)
+    results["params"] = params
+    for metric in record.metrics:
+        for side in ("test", "train")[: 1 + train]:
+            found = [getattr(outcome, side) for outcome in outcomes]
+            scores = by_split([each.get(metric, error_score) for each in found])
+            sound = np.isfinite(by_split([each.get(metric, np.nan) for each in found]))
+            failed = np.asarray((done & ~sound).any(axis=1))
+            results |= _score_columns(record, f"{side}_{record.column(metric)}", scores, failed)
+    results["status"] = record.statuses.astype(object)
+    results["n_splits_evaluated"] = done.sum(axis=1)
+    turns = by_split(range(1, len(outcomes) + 1))
+    results["n_evaluations_so_far"] = turns.max(axis=1, where=done, initial=0).astype(int)
+    for name in record.rows[0].labels if record.rows else ():
+        results[name] = np.array([row.labels[name] for row in record.rows])
+    if record.resources.any():
+        results["n_resources"] = record.resources.copy()
+    return results
+
+
+class EligibleResults(dict[str, Any]):
+    """What a callable `refit` gets: the rows of `cv_results_` that may win."""
+
+    def __init__(self, record: Record, results: Mapping[str, Any]) -> None:
+        self.time_ordered, rows = record.time_ordered, record.eligible()
+        for key, column in results.items():
+            self[key] = [column[row] for row in rows] if isinstance(column, list) else column[rows]
+
+
+def _score_columns(record: Record, key: str, scores: Floats, failed: Mask) -> dict[str, Any]:
+    columns: dict[str, Any] = {f"split{i}_{key}": column for i, column in enumerate(scores.T)}
+    done, partial = record.done, ~record.done.all(axis=1)
+    with np.errstate(invalid="ignore", over="ignore"):  # infinite scores, and nearly so
+        means = columns[f"mean_{key}"] = np.where(done, scores, 0).sum(axis=1) / done.sum(axis=1)
+        columns[f"std_{key}"] = scores.std(axis=1, where=done)
+    for resource in np.unique(record.resources[partial]):
+        peers = (record.resources == resource) & ~failed
+        means[peers & partial] = estimate(scores[peers]).means[partial[peers]]
+    if key.startswith("test_"):
+        keys = np.column_stack([-record.resources, partial, -means])
+        keys[failed] = np.inf
+        columns[f"rank_{key}"] = _lowest_ranks(keys)
+    return columns
+
+
+def _lowest_ranks(keys: Floats) -> NDArray[np.int32]:
+    """Rank rows of keys in ascending order; ties share the lowest rank."""
+    order = np.lexsort(keys.T[::-1])
+    is_first = np.ones(len(keys), dtype=bool)
+    is_first[1:] = (keys[order][1:] != keys[order][:-1]).any(axis=1)
+    ranks = np.empty(len(keys), dtype=np.int32)
+    ranks[order] = np.maximum.accumulate(np.where(is_first, np.arange(1, len(keys) + 1), 0))
+    return ranks
+
+
+def _parameter_column(params: Sequence[Mapping[str, Any]], name: str) -> Any:
+    """Numeric where the values are numbers of one kind, and otherwise the very objects given."""
+    values = {row: each[name] for row, each in enumerate(params) if name in each}
+    types = set(map(type, values.values()))
+    dtype = np.dtype(object)
+    numeric = all(issubclass(kind, int | float | np.number | np.bool_) for kind in types)
+    if numeric and len({np.dtype(kind) for kind in types}) == 1:
+        dtype = np.array(list(values.values())).dtype
+    data, mask = np.zeros(len(params), dtype=dtype), np.ones(len(params), dtype=bool)
+    for row, value in values.items():
+        data[row], mask[row] = value, False
+    return np.ma.MaskedArray(data, mask=mask)
