@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from skhpo._analysis.trials import searched_alternatives
 from skhpo._space import Dimension, Space
 
-# A search of a continuous range comes near an end, and seldom hits it.
+# A value within this share of a range's end counts as at the end, which a search of a continuous
+# range seldom hits exactly. Chosen by hand.
 EDGE_SHARE = 0.05
 
 

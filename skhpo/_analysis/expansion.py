@@ -17,16 +17,23 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from skhpo._arrays import Floats, Indices
 
+# All the limits and starting values below were chosen by hand.
+# Of more rows than this, a fixed sample is used, to bound the time.
 MAX_ROWS = 2000
+# All pairs together get at most this many terms, the simplest first.
 MAX_PAIR_TERMS = 600
+# No term of a pair has a higher complexity (such as a total degree) than this.
 MAX_PAIR_COMPLEXITY = 6
+# The prior variances and the noise are re-estimated this many times.
 N_UPDATES = 8
 # Within an effect, a term's prior variance falls with this power of its complexity.
 DECAY = 3.0
-# Variances, where that of the scores is 1.
-FIRST_OF_PAIRS = 0.2
-FIRST_NOISE = 0.2
+# The starting variance of all pairs together and of the noise, where that of the scores is 1.
+PAIR_VARIANCE = 0.2
+INITIAL_NOISE = 0.2
+# The least noise variance, which keeps the Cholesky factor stable where scores have no noise.
 MIN_NOISE = 1e-4
+# An effect is dropped once its variance falls below this share of the largest.
 NEGLIGIBLE = 1e-5
 
 
@@ -40,30 +47,28 @@ class Basis(NamedTuple):
 
 
 def variance_shares(
-    bases: Sequence[Basis], scores: Floats, *, weights: Floats, strata: NDArray[Any]
+    bases: Sequence[Basis], scores: Floats, *, weights: Floats, groups: NDArray[Any]
 ) -> Floats:
-    """Each parameter's Shapley share, shape (n_parameters,). Each stratum has its own level."""
+    """Each parameter's Shapley share, shape (n_parameters,). Each group has its own mean."""
     if not any(len(basis.complexity) for basis in bases):
         return np.zeros(len(bases))
     rows = np.random.default_rng(0).permutation(len(scores))[:MAX_ROWS]
     # With the constant as parameter 0, a main effect is a pair too.
-    bases = [
-        Basis(np.ones((1, 1)), np.ones(1), np.zeros(len(scores), int), np.zeros(1, int)),
-        *bases,
-    ]
+    constant = Basis(np.ones((1, 1)), np.ones(1), np.zeros(len(scores), int), np.zeros(1, int))
+    bases = [constant, *bases]
     owners = np.repeat(np.arange(len(bases)), [len(basis.complexity) for basis in bases])
     first, second, complexity = _terms(owners, np.hstack([basis.complexity for basis in bases]))
     pairs, effects = np.unique(owners[first] * len(bases) + owners[second], return_inverse=True)
 
     functions = np.vstack([b.table.T[:, b.points[rows]] * (b.points[rows] >= 0) for b in bases])
     root = np.sqrt(weights[rows] / weights[rows].mean())
-    levels = (strata[rows] == np.unique(strata[rows])[:, None]) * root
-    levels /= np.linalg.norm(levels, axis=1, keepdims=True)
+    intercepts = (groups[rows] == np.unique(groups[rows])[:, None]) * root
+    intercepts /= np.linalg.norm(intercepts, axis=1, keepdims=True)
     design = (functions * root)[first]
     design *= functions[second]
-    design -= design @ levels.T @ levels
+    design -= design @ intercepts.T @ intercepts
     target = scores[rows] / (np.abs(scores).max() or 1) * root
-    target -= levels @ target @ levels
+    target -= intercepts @ target @ intercepts
     if np.abs(target).max() < 1e-12:
         return np.zeros(len(bases) - 1)
 
@@ -96,8 +101,8 @@ def _regress(
     """The coefficients of `design`, shape (t, n), after MacKay's updates of the variances."""
     shape = complexity**-DECAY
     shape /= np.bincount(effects, shape)[effects]
-    variances = np.where(is_pair, FIRST_OF_PAIRS / max(is_pair.sum(), 1), 1 / (~is_pair).sum())
-    noise = FIRST_NOISE
+    variances = np.where(is_pair, PAIR_VARIANCE / max(is_pair.sum(), 1), 1 / (~is_pair).sum())
+    noise = INITIAL_NOISE
     gram = design @ design.T if len(design) < len(target) else None
     for _ in range(N_UPDATES):
         coefficients, determined = np.zeros((2, len(design)))

@@ -10,12 +10,17 @@ from skhpo._analysis.trials import Trials, outlier_floor
 from skhpo._arrays import Floats
 from skhpo._evaluation.threads import blas_threads
 
-# A long search crowds around its winner, and then its few poor scores are what tells the most.
+# The constants below were chosen by hand.
+# At most this many disastrous scores are clipped. A long search crowds around its winner, so its
+# few poor scores carry most of the information and must stay.
 MAX_CLIPPED = 5
+# The highest degree of a parameter's polynomials.
 MAX_DEGREE = 8
+# Up to this many distinct numbers count as evenly spaced levels.
 MAX_LEVELS = 12
+# More numbers than that are rounded to an even grid of this many points.
 N_GRID_POINTS = 64
-# Among many categories, one's effect is less plausible than a straight line's, as a curve's is.
+# With three categories or more, each one's effect gets the prior of a polynomial of this degree.
 CATEGORY_COMPLEXITY = 2
 
 
@@ -46,6 +51,16 @@ def param_importances(search: Any, *, metric: str | None = None) -> dict[str, fl
     worst score, and a few disastrous scores are clipped. A conditional parameter's effect is
     weighted by the share of rows in which it was active.
 
+    References
+    ----------
+    Sudret, B. (2008). Global sensitivity analysis using polynomial chaos expansions. Reliability
+    Engineering & System Safety, 93.
+
+    MacKay, D. J. C. (1992). Bayesian interpolation. Neural Computation, 4.
+
+    Owen, A. B. (2014). Sobol' indices and Shapley value. SIAM/ASA Journal on Uncertainty
+    Quantification, 2.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
@@ -62,26 +77,26 @@ def param_importances(search: Any, *, metric: str | None = None) -> dict[str, fl
 
 def importances_of(trials: Trials) -> dict[str, float]:
     parameters = [trials.parameter(name) for name in trials.dimensions]
-    effort = trials.n_splits_evaluated / trials.n_splits_evaluated.max()
-    effort = np.where(trials.kinds == "failed", 1, effort) * trials.resources
+    evidence = trials.n_splits_evaluated / trials.n_splits_evaluated.max()
+    evidence = np.where(trials.kinds == "failed", 1, evidence) * trials.resources
     with blas_threads(1):  # on matrices this small, more threads only wait for each other
         shares = variance_shares(
-            [_basis(each, _owns_absence(each, parameters)) for each in parameters],
-            _tamed(trials.scores),
-            weights=np.sqrt(effort / effort.max()),
-            strata=trials.resources,
+            [_basis(each, _absence_is_level(each, parameters)) for each in parameters],
+            _clipped(trials.scores),
+            weights=np.sqrt(evidence / evidence.max()),
+            groups=trials.resources,
         )
     return {parameters[i].name: float(shares[i]) for i in np.argsort(-shares, kind="stable")}
 
 
-def _tamed(scores: Floats) -> Floats:
+def _clipped(scores: Floats) -> Floats:
     """Scores without the disasters and failures that would hide everything else."""
     scores = np.maximum(scores, outlier_floor(scores, min(0.1, MAX_CLIPPED / len(scores))))
     worst, best = np.nanmin(scores), np.nanmax(scores)
     return np.nan_to_num(scores, nan=worst if worst < best else worst - 1 - abs(worst))
 
 
-def _owns_absence(parameter: Parameter, parameters: list[Parameter]) -> bool:
+def _absence_is_level(parameter: Parameter, parameters: list[Parameter]) -> bool:
     """Whether leaving it out is one of its own levels, and not the effect of another's choice."""
     active = parameter.active
     if parameter.conditional or active.all():
@@ -95,15 +110,15 @@ def _owns_absence(parameter: Parameter, parameters: list[Parameter]) -> bool:
     return True
 
 
-def _basis(parameter: Parameter, owns_absence: bool) -> Basis:
+def _basis(parameter: Parameter, absence_is_level: bool) -> Basis:
     """Polynomials in the parameter's numbers, and an indicator for each of its categories."""
     has_number = ~np.isnan(parameter.numbers)
     cells, polynomials = _polynomials(parameter.scaled[has_number])
     n_cells, n_degrees = polynomials.shape
-    n_categories = len(parameter.categories) + owns_absence
+    n_categories = len(parameter.categories) + absence_is_level
     points = np.where(parameter.codes >= 0, n_cells + parameter.codes, -1)
     points[has_number] = cells
-    if owns_absence:
+    if absence_is_level:
         points[~parameter.active] = n_cells + n_categories - 1
 
     # All the numbers together weigh as much as one category.

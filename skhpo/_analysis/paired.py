@@ -74,10 +74,10 @@ def describe_interval(interval: tuple[float, float], confidence: float) -> str:
     return f"{100 * confidence:g}% interval {interval[0]:.4g} to {interval[1]:.4g}"
 
 
-def t_ratio(mean: float, standard_error: float) -> float:
-    """No difference gives 0 and any other without error gives infinity."""
+def signal_ratio(signal: float, noise: float) -> float:
+    """A t or F statistic: 0 without signal, and otherwise infinite without noise."""
     with np.errstate(divide="ignore"):
-        return 0.0 if mean == 0 else float(mean / np.float64(standard_error))
+        return 0.0 if signal == 0 else float(signal / np.float64(noise))
 
 
 def t_test(
@@ -90,7 +90,7 @@ def t_test(
 ) -> PairedTest:
     """Refer the mean of `differences` to a t distribution."""
     mean, n = float(differences.mean()), len(differences)
-    statistic = t_ratio(mean, standard_error)
+    statistic = signal_ratio(mean, standard_error)
     below, above = float(stdtr(df, statistic)), float(stdtr(df, -statistic))
     pvalue = {"less": below, "greater": above, "two-sided": 2 * min(below, above)}[alternative]
     margin = stdtrit(df, (1 + confidence) / 2) * standard_error

@@ -10,7 +10,8 @@ from skhpo._arrays import Floats, Mask
 from skhpo._space import Dimension, Integer, Real
 from skhpo._space.identity import content, identity, is_number
 
-# A short list of numbers becomes categories if two lie closer than this share of its range.
+# A list of up to MAX_LISTED numbers becomes categories if two of them lie closer than MIN_GAP of
+# its range, where their tick labels would overlap. Both were chosen by hand.
 MAX_LISTED = 12
 MIN_GAP = 0.02
 

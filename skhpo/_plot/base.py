@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
+# The left margin of a new figure has room for tick labels of this many characters.
 SHORT_LABEL = 7
 
 
@@ -39,15 +40,11 @@ class Display(ABC):
             ) from error
         width, height = pyplot.rcParams["figure.figsize"]
         height = max(height, self._least_height())
-        line = pyplot.rcParams["font.size"] / 72
-        margins = {
-            "left": (2.6 + 0.6 * SHORT_LABEL) * line / width,
-            "right": 1 - 2 * line / width,
-            "bottom": 4.8 * line / height,
-            "top": 1 - 2.5 * line / height,
-        }
+        # Fixed margins, in multiples of the font size, are much quicker than a layout engine.
+        em = pyplot.rcParams["font.size"] / 72
+        left, bottom = (2.6 + 0.6 * SHORT_LABEL) * em / width, 4.8 * em / height
         figure = pyplot.figure(figsize=(width, height), layout="none")
-        figure.subplots_adjust(**margins)
+        figure.subplots_adjust(left, bottom, right=1 - 2 * em / width, top=1 - 2.5 * em / height)
         return figure.add_subplot()
 
     def _least_height(self) -> float:
@@ -59,12 +56,9 @@ class Display(ABC):
 
 
 def _has_long_labels(ax: Any) -> bool:
-    across, upward = (
-        axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
-        for axis in (ax.xaxis, ax.yaxis)
-    )
-    is_slanted = bool(across) and ax.xaxis.majorTicks[0].label1.get_rotation()
-    return bool(is_slanted) or max(map(len, upward), default=0) > SHORT_LABEL
+    is_slanted = any(tick.label1.get_rotation() for tick in ax.xaxis.majorTicks[:1])
+    labels = ax.yaxis.get_major_formatter().format_ticks(ax.get_yticks())
+    return is_slanted or any(len(label) > SHORT_LABEL for label in labels)
 
 
 def check_search(search: Any, kind: type, display: type) -> None:

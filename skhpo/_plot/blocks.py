@@ -1,25 +1,28 @@
 """The scores of a blocked grid search, block by block."""
 
-from typing import Any, Self
+from math import ceil
+from typing import Any
 
 import numpy as np
 
-from skhpo._analysis.trials import Trials, outlier_floor, split_scores
-from skhpo._plot.base import Display, check_search
-from skhpo._plot.marks import limit_scores, mark_scores
+from skhpo._analysis.trials import Trials, split_scores
+from skhpo._plot.curves import CurveDisplay
+from skhpo._plot.marks import limit_scores, mark_scores, score_floor
 from skhpo._plot.text import add_legend, label_axes, label_ticks
 from skhpo._search.blocked import BlockedGridSearchCV
 
-SPREAD = 0.3  # of the settings' marks, as a share of the distance between blocks
+# The settings' marks stand side by side over this share of the distance between two blocks.
+SPREAD = 0.3
+# With more blocks than this, only some get a tick label.
 MAX_LABELS = 20
 
 
-class BlockScoresDisplay(Display):
+class BlockScoresDisplay(CurveDisplay):
     """Every setting's score in each block, joined by a line.
 
     Lines that rise and fall together show the luck of the blocks, which paired comparisons remove.
     Lines that cross show what remains. With one block, its folds are shown instead. Create the
-    display with :meth:`from_search`.
+    display with :meth:`from_search`, from a :class:`BlockedGridSearchCV`.
 
     Attributes
     ----------
@@ -41,59 +44,29 @@ class BlockScoresDisplay(Display):
     (2, 4)
     """
 
+    _search_type = BlockedGridSearchCV
+
     def __init__(self, trials: Trials, *, min_score: float | None) -> None:
-        self._trials, self.min_score = trials, min_score
+        super().__init__(trials, min_score=min_score)
         by_block = trials.search.block_scores(trials.metric)
         n_partitions, n_seeds, n_settings = by_block.shape
         self.scores = by_block.reshape(-1, n_settings).T
-        self._axis_name = "partition/seed" if n_seeds > 1 else "partition"
-        self._labels = [
-            f"{partition}/{seed}" if n_seeds > 1 else str(partition)
-            for partition, seed in np.ndindex(n_partitions, n_seeds)
-        ]
-        if len(self._labels) == 1:
-            self.scores, self._axis_name = split_scores(trials.search, trials.metric), "split"
-            self._labels = [str(split) for split in range(self.scores.shape[1])]
-
-    @classmethod
-    def from_search(
-        cls,
-        search: Any,
-        *,
-        metric: str | None = None,
-        min_score: float | None = None,
-        ax: Any = None,
-    ) -> Self:
-        """Draw the blocks of a fitted search.
-
-        Parameters
-        ----------
-        search : BlockedGridSearchCV
-            A fitted search.
-        metric : str, default=None
-            One of several metrics. By default, the one that was optimised.
-        min_score : float, default=None
-            The lowest score on the axis. By default, far outliers are cut off.
-        ax : matplotlib Axes, default=None
-            Where to draw.
-
-        Returns
-        -------
-        display : BlockScoresDisplay
-        """
-        check_search(search, BlockedGridSearchCV, cls)
-        return cls(Trials(search, metric), min_score=min_score).plot(ax)
+        if n_seeds > 1:
+            self._axis_name = "partition/seed"
+            self._labels = [f"{p}/{seed}" for p, seed in np.ndindex(n_partitions, n_seeds)]
+            return
+        if n_partitions == 1:
+            self.scores = split_scores(trials.search, trials.metric)
+        self._axis_name = "partition" if n_partitions > 1 else "split"
+        self._labels = [str(block) for block in range(self.scores.shape[1])]
 
     def _draw(self, ax: Any) -> None:
-        from matplotlib.collections import LineCollection
-
         trials, scores = self._trials, self.scores
         n_settings, n_blocks = scores.shape
         shifts = SPREAD * ((np.arange(n_settings) + 0.5) / n_settings - 0.5)
         x = np.arange(n_blocks) + shifts[:, None]
-        floor = outlier_floor(scores, quantile=0.2) if self.min_score is None else self.min_score
-        self.curves_ = LineCollection(list(np.dstack([x, scores])), colors="0.75", linewidths=0.6)
-        ax.add_collection(self.curves_, autolim=False)
+        floor = score_floor(self.min_score, scores, quantile=0.2)
+        self._draw_curves(ax, list(np.dstack([x, scores])), colors="0.75", linewidths=0.6)
         kinds = np.broadcast_to(trials.statuses[:, None], scores.shape)
         shown = np.isfinite(scores) | (kinds == "failed")
         self.points_ = mark_scores(ax, x[shown], scores[shown], kinds[shown], floor)
@@ -101,7 +74,7 @@ class BlockScoresDisplay(Display):
             options = {"color": "black", "markerfacecolor": "gold", "markersize": 13, "zorder": 3}
             (self.points_["winner"],) = ax.plot(x[winner], scores[winner], "*-", **options)
         limit_scores(ax, floor)
-        step = -(-n_blocks // MAX_LABELS)
+        step = ceil(n_blocks / MAX_LABELS)
         label_ticks(ax.xaxis, range(0, n_blocks, step), self._labels[::step])
         ax.set_xlim(-0.5, n_blocks - 0.5)
         label_axes(ax, x=self._axis_name, y=trials.score_name)

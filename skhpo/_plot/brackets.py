@@ -13,12 +13,14 @@ from skhpo._plot.text import add_legend, label_axes, label_ticks
 from skhpo._search.hyperband import HyperbandSearchCV
 from skhpo._strategy.hyperband.brackets import Bracket
 
+# The bars' styles by status, in the order in which they are stacked.
 STYLES: dict[str, dict[str, Any]] = {
     "planned": {"facecolor": "0.6", "edgecolor": "0.6"},
     "complete": {"facecolor": "C0", "edgecolor": "C0"},
     "partial": {"facecolor": "white", "edgecolor": "C0"},
     "failed": {"facecolor": "white", "edgecolor": FAILED_COLOUR, "hatch": "xxxx"},
 }
+# The fullest rung's bar spans this share of the distance to the next rung.
 LONGEST_BAR = 0.75
 
 
@@ -110,12 +112,8 @@ class BracketDisplay(Display):
         for bracket, end, total in zip(brackets, ends[-1], totals, strict=True):
             ax.text(end + 0.04, bracket, str(total), va="center", in_layout=False)
         label_ticks(ax.xaxis, range(len(rungs)), [str(rung) for rung in rungs])
-        ax.set_yticks(np.unique(brackets))
-        ax.set(
-            xlim=(-0.15, max(len(rungs) - 0.5, ends.max() + 0.25)),
-            ylim=(brackets.max() + 0.5, -0.5),
-        )
-        ax.set_axisbelow(True)
+        ax.set_xlim(-0.15, max(len(rungs) - 0.5, ends.max() + 0.25))
+        ax.set(ylim=(brackets.max() + 0.5, -0.5), yticks=np.unique(brackets), axisbelow=True)
         ax.grid(axis="x", color="0.85")
         label_axes(ax, x=self.resource, y="bracket")
         add_legend(ax, {f"{status} candidates": bars for status, bars in self.bars_.items()})

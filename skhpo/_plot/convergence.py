@@ -1,6 +1,7 @@
 """The best score so far, against the number of fits."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,10 +13,11 @@ from skhpo._plot.base import Display
 from skhpo._plot.marks import limit_scores, mark_scores
 from skhpo._plot.text import add_legend, label_axes, numbered
 
+# Searches often end on the same score, where colour alone would hide all but one curve.
 DASHES = "-", "--", "-.", ":"
 
 
-class Course(NamedTuple):
+class Curve(NamedTuple):
     """One search's rows, in the order of their last fits."""
 
     n_fits: NDArray[Any]
@@ -28,6 +30,7 @@ class Course(NamedTuple):
         return np.fmax.accumulate(np.where(self.kinds == "complete", self.scores, np.nan))
 
 
+@dataclass(eq=False, repr=False)
 class ConvergenceDisplay(Display):
     """The best score against the number of fits, for one search or several.
 
@@ -53,16 +56,10 @@ class ConvergenceDisplay(Display):
     True
     """
 
-    def __init__(
-        self,
-        courses: Mapping[str, Course],
-        *,
-        score_name: str,
-        show_candidates: bool,
-        min_score: float | None,
-    ) -> None:
-        self.courses, self.score_name = courses, score_name
-        self.show_candidates, self.min_score = show_candidates, min_score
+    _curves: Mapping[str, Curve]
+    score_name: str
+    show_candidates: bool
+    min_score: float | None
 
     @classmethod
     def from_search(
@@ -75,7 +72,7 @@ class ConvergenceDisplay(Display):
         min_score: float | None = None,
         ax: Any = None,
     ) -> Self:
-        """Draw the course of fitted searches.
+        """Draw the progress of fitted searches.
 
         Parameters
         ----------
@@ -98,7 +95,7 @@ class ConvergenceDisplay(Display):
         """
         trials = {key: Trials(each, metric) for key, each in _by_name(search, name).items()}
         return cls(
-            {key: _course(each) for key, each in trials.items()},
+            {key: _curve(each) for key, each in trials.items()},
             score_name=" / ".join(dict.fromkeys(each.score_name for each in trials.values())),
             show_candidates=len(trials) == 1 if show_candidates is None else show_candidates,
             min_score=min_score,
@@ -108,33 +105,30 @@ class ConvergenceDisplay(Display):
         floor = self._floor(ax) if self.min_score is None else self.min_score
         self.lines_: dict[str, Any] = {}
         marks: dict[str, Any] = {}
-        for name, course in self.courses.items():
-            # Searches often end on the same score, where colour alone would hide all but one.
+        for name, curve in self._curves.items():
             dashes = DASHES[len(ax.lines) % len(DASHES)]
-            (line,) = ax.step(course.n_fits, course.best_scores, f"{dashes}|", where="post")
+            (line,) = ax.step(curve.n_fits, curve.best_scores, f"{dashes}|", where="post")
             line.set(linewidth=2, markevery=[-1], markersize=10, markeredgewidth=2)
             self.lines_[name] = line
             if self.show_candidates:
-                marks |= mark_scores(ax, *course, floor, line.get_color())
+                marks |= mark_scores(ax, *curve, floor, line.get_color())
         limit_scores(ax, floor)
         ax.set_xlim(0, 1.03 * ax.dataLim.x1)
         ax.locator_params(axis="x", integer=True)
-        best = (
-            f"{self.score_name} (line: best so far)" if marks else f"best {self.score_name} so far"
-        )
-        label_axes(ax, x="fits", y=best)
+        label = "{} (line: best so far)" if marks else "best {} so far"
+        label_axes(ax, x="fits", y=label.format(self.score_name))
         add_legend(ax, self.lines_ | marks)
 
     def _floor(self, ax: Any) -> float:
         """Close in on the good scores, but keep the last four fifths of every curve in view."""
-        courses = self.courses.values()
-        curves = [course.best_scores for course in courses]
-        curves += [np.asarray(line.get_ydata(), dtype=float) for line in ax.lines]
-        shown = [curve[len(curve) // 5 :] for curve in curves]
+        curves = self._curves.values()
+        lines = [curve.best_scores for curve in curves]
+        lines += [np.asarray(line.get_ydata(), dtype=float) for line in ax.lines]
+        shown = [line[len(line) // 5 :] for line in lines]
         floor = outlier_floor(np.concatenate(shown), quantile=0, reach=1.5)
         if not self.show_candidates:
             return floor
-        full = [c.scores[np.isin(c.kinds, ["complete", "partial"])] for c in courses]
+        full = [c.scores[np.isin(c.kinds, ["complete", "partial"])] for c in curves]
         wanted = outlier_floor(np.concatenate(full), quantile=0.4)
         return min(floor, wanted) if np.isfinite(floor) else wanted
 
@@ -152,8 +146,8 @@ def _by_name(search: Any, name: str | None) -> dict[str, Any]:
     return dict(zip(numbered([type(each).__name__ for each in search]), search, strict=True))
 
 
-def _course(trials: Trials) -> Course:
+def _curve(trials: Trials) -> Curve:
     # scikit-learn's searches finish one row before they start the next.
     n_fits = trials.results.get("n_evaluations_so_far", trials.n_splits_evaluated.cumsum())
     order = np.argsort(n_fits)
-    return Course(n_fits[order], trials.scores[order], trials.kinds[order])
+    return Curve(n_fits[order], trials.scores[order], trials.kinds[order])

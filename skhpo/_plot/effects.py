@@ -1,6 +1,7 @@
 """The main effects of a blocked grid search."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from skhpo._plot.text import describe, label_axes, label_ticks
 from skhpo._search.blocked import BlockedGridSearchCV
 
 
+@dataclass(eq=False, repr=False)
 class EffectsDisplay(Display):
     """What each level of each hyperparameter adds to the score, with its interval.
 
@@ -37,12 +39,9 @@ class EffectsDisplay(Display):
     ['alpha = 0.1', 'alpha = 10']
     """
 
-    def __init__(
-        self, effects: Mapping[str, Effect], *, score_name: str, confidence: float
-    ) -> None:
-        if not effects:
-            raise ValueError("No hyperparameter varies in this grid, so there are no effects.")
-        self.effects, self.score_name, self.confidence = effects, score_name, confidence
+    effects: Mapping[str, Effect]
+    score_name: str
+    confidence: float
 
     @classmethod
     def from_search(
@@ -67,8 +66,9 @@ class EffectsDisplay(Display):
         """
         check_search(search, BlockedGridSearchCV, cls)
         effects = search.effects(confidence=confidence, metric=metric)
-        score_name = Trials(search, metric).score_name
-        return cls(effects, score_name=score_name, confidence=confidence).plot(ax)
+        if not effects:
+            raise ValueError("No hyperparameter varies in this grid, so there are no effects.")
+        return cls(effects, Trials(search, metric).score_name, confidence).plot(ax)
 
     def _least_height(self) -> float:
         return 0.8 + 0.2 * sum(len(effect.levels) + 1 for effect in self.effects.values())

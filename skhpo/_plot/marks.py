@@ -5,11 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skhpo._analysis.trials import outlier_floor
 from skhpo._arrays import Floats, Mask
 
+# Red whatever the colour cycle is, since no other mark may look like a failure.
 FAILED_COLOUR = "#d62728"
+# The legend calls each kind of row by its own name, but for this one.
 LABELS = {"reduced": "less resource"}
-# The lanes under the lowest score, as shares of the height of the axes.
+# The legend's label for the scores that are too low to show.
+BELOW_AXIS = "below the axis"
+# Failed and very low scores stand in two lanes under the lowest score. These are the lanes' centres
+# and their total height, as shares of the height of the axes.
 FAILED_LANE, LOW_LANE, LANES_HEIGHT = 0.02, 0.055, 0.08
 
 
@@ -27,6 +33,11 @@ def by_kind(kinds: NDArray[Any]) -> dict[str, Mask]:
     """The rows of each kind that occurs."""
     masks = {kind: kinds == kind for kind in ("complete", "partial", "reduced", "failed")}
     return {kind: mask for kind, mask in masks.items() if mask.any()}
+
+
+def score_floor(min_score: float | None, scores: Floats, quantile: float) -> float:
+    """The lowest score to show: the user's choice, or else all but the far outliers."""
+    return outlier_floor(scores, quantile) if min_score is None else min_score
 
 
 def mark_scores(
@@ -52,7 +63,7 @@ def mark_scores(
         edges = np.where((kinds == "reduced")[:, None], to_rgba_array("0.6"), colours)[low]
         faces = edges * (kinds[low] != "partial")[:, None]
         options = {"s": 20, "marker": "v", "facecolors": faces, "edgecolors": edges, "zorder": 2.4}
-        artists["below the axis"] = _mark_in_lane(ax, x[low], LOW_LANE, options)
+        artists[BELOW_AXIS] = _mark_in_lane(ax, x[low], LOW_LANE, options)
     return artists
 
 
@@ -75,10 +86,8 @@ def grey_legend(ax: Any) -> None:
     """Where colour means something else, the legend shows a row's kind by its shape alone."""
     legend = ax.get_legend()
     for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True):
-        if text.get_text() in ("complete", "partial", LABELS["reduced"], "below the axis"):
-            handle.set(
-                edgecolor="0.35", facecolor="none" if text.get_text() == "partial" else "0.35"
-            )
+        if (label := text.get_text()) in ("complete", "partial", *LABELS.values(), BELOW_AXIS):
+            handle.set(edgecolor="0.35", facecolor="none" if label == "partial" else "0.35")
 
 
 def limit_scores(ax: Any, floor: float) -> None:
@@ -93,10 +102,9 @@ def limit_scores(ax: Any, floor: float) -> None:
     lanes = ax.get_xaxis_transform()
     ax.ticklabel_format(axis="y", useOffset=False)
     if any(each.get_offset_transform() is lanes for each in ax.collections):
-        # The lanes are no part of the scale, so they get a ground of their own and no ticks.
-        ax.add_artist(
-            Rectangle((0, 0), 1, LANES_HEIGHT, transform=ax.transAxes, color="0.93", zorder=2.05)
-        )
+        # The lanes are no part of the scale, so they get a grey background and no ticks.
+        ground = Rectangle((0, 0), 1, LANES_HEIGHT, transform=ax.transAxes, color="0.93")
+        ax.add_artist(ground).set_zorder(2.05)
         ticks = np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high))
         ax.set_yticks(ticks[(ticks >= low) & (ticks <= high)])
         low -= (high - low) * LANES_HEIGHT / (1 - LANES_HEIGHT)

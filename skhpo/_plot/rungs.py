@@ -1,27 +1,27 @@
 """Hyperband's learning curves: each candidate's score from rung to rung."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from skhpo._analysis.trials import Trials, outlier_floor
-from skhpo._plot.base import Display, check_search
-from skhpo._plot.marks import grey_legend, limit_scores, mark_scores, mark_winner
+from skhpo._plot.curves import CurveDisplay
+from skhpo._plot.marks import grey_legend, limit_scores, mark_scores, mark_winner, score_floor
 from skhpo._plot.scale import use_log_scale
 from skhpo._plot.text import add_legend, label_axes, label_ticks
 from skhpo._search.hyperband import HyperbandSearchCV
 
-# Red is left to the failures.
+# One for each starting resource. Red is left out, since it marks the failures.
 COLOURS = np.array(["C0", "C1", "C2", "C4", "C5", "C9", "C6", "C8", "C7"])
-DODGE = 0.3
+# The brackets stand side by side over this share of the distance between two rungs.
+SPREAD = 0.3
 
 
-class RungCurveDisplay(Display):
+class RungCurveDisplay(CurveDisplay):
     """Hyperband's learning curves: each candidate's score against the resource.
 
     Curves that cross warn that the low rungs mislead. Brackets stand side by side at each
-    resource, coloured by the resource that they start on. Create the display with
-    :meth:`from_search`.
+    resource, coloured by the resource that they start on. By default the axis reaches down
+    to every curve. Create the display with :meth:`from_search`, from a :class:`HyperbandSearchCV`.
 
     Attributes
     ----------
@@ -44,40 +44,9 @@ class RungCurveDisplay(Display):
     'n_samples'
     """
 
-    def __init__(self, trials: Trials, *, min_score: float | None) -> None:
-        self._trials, self.min_score = trials, min_score
-
-    @classmethod
-    def from_search(
-        cls,
-        search: Any,
-        *,
-        metric: str | None = None,
-        min_score: float | None = None,
-        ax: Any = None,
-    ) -> Self:
-        """Draw the learning curves of a fitted search.
-
-        Parameters
-        ----------
-        search : HyperbandSearchCV
-            A fitted search.
-        metric : str, default=None
-            One of several metrics. By default, the one that was optimised.
-        min_score : float, default=None
-            The lowest score on the axis. By default it closes in on the promoted candidates.
-        ax : matplotlib Axes, default=None
-            Where to draw.
-
-        Returns
-        -------
-        display : RungCurveDisplay
-        """
-        check_search(search, HyperbandSearchCV, cls)
-        return cls(Trials(search, metric), min_score=min_score).plot(ax)
+    _search_type = HyperbandSearchCV
 
     def _draw(self, ax: Any) -> None:
-        from matplotlib.collections import LineCollection
         from matplotlib.lines import Line2D
 
         trials = self._trials
@@ -86,32 +55,29 @@ class RungCurveDisplay(Display):
         for rows in trials.candidates:
             first[rows] = trials.resources[rows[0]]
         starts, groups = np.unique(first, return_inverse=True)
-        shifts = DODGE * (groups - groups.max() / 2) / len(starts)
+        shifts = SPREAD * (groups - groups.max() / 2) / len(starts)
         x = trials.resources * float(trials.search.factor) ** shifts
         colours = COLOURS.take(groups, mode="wrap")
-        sound = [[row for row in rows if not np.isnan(scores[row])] for rows in trials.candidates]
-        curves = [rows for rows in sound if len(rows) > 1]
-        floor = self.min_score
-        if floor is None:
-            floor = outlier_floor(scores, quantile=0.4)
+        scored = [[row for row in rows if not np.isnan(scores[row])] for rows in trials.candidates]
+        curves = [rows for rows in scored if len(rows) > 1]
+        floor = score_floor(self.min_score, scores, quantile=0.4)
+        if self.min_score is None:
             floor = min([floor, *(scores[rows].min() for rows in curves)])
 
         use_log_scale(ax.xaxis, np.log10(rungs[-1] / rungs[0]))
-        self.curves_ = LineCollection(
+        self._draw_curves(
+            ax,
             [np.column_stack([x[rows], scores[rows]]) for rows in curves],
             colors=[colours[rows[0]] for rows in curves],
             linewidths=[2.5 if trials.winner in rows else 0.8 for rows in curves],
         )
-        ax.add_collection(self.curves_, autolim=False)
         self.points_ = mark_scores(ax, x, scores, trials.statuses, floor, colours.tolist())
         if trials.winner is not None:
             self.points_ |= mark_winner(ax, x[trials.winner], scores[trials.winner])
         limit_scores(ax, floor)
         label_ticks(ax.xaxis, rungs, [str(rung) for rung in rungs])
         label_axes(ax, x=trials.search.resource, y=trials.score_name)
-        brackets = {
-            f"starts at {start}": Line2D([], [], color=COLOURS.take(group, mode="wrap"))
-            for group, start in enumerate(starts)
-        }
+        lines = [Line2D([], [], color=colour) for colour in np.resize(COLOURS, len(starts))]
+        brackets = {f"starts at {start}": line for start, line in zip(starts, lines, strict=True)}
         add_legend(ax, brackets | self.points_)
         grey_legend(ax)

@@ -8,10 +8,13 @@ from skhpo._analysis.parameters import Parameter
 from skhpo._arrays import Floats
 from skhpo._plot.text import LITERAL, describe, label_ticks, number
 
+# The label of the slot for rows that lack a conditional parameter.
 INACTIVE = "not\nset"
+# Up to this many distinct numbers each get a tick of their own.
 MAX_OWN_TICKS = 8
 # Beside a range of numbers, each category takes this share of its width.
 SLOT_WIDTH = 0.2
+# Marks that would hide each other are spread over this share of the gap to the next value.
 JITTER = 0.36
 
 
@@ -23,6 +26,9 @@ class Scale:
     positions : ndarray of shape (n_rows,)
         Where each row lies, in data coordinates.
     slots : ndarray of shape (n_slots,)
+        Where each slot lies.
+    in_slot : ndarray of shape (n_rows,)
+        Whether the row lies in a slot.
     """
 
     def __init__(self, parameter: Parameter, *, show_inactive: bool = True) -> None:
@@ -40,11 +46,8 @@ class Scale:
         self._scaled[parameter.codes >= 0] = self._slots[parameter.codes[parameter.codes >= 0]]
         self._scaled[inactive] = self._slots[-1:]
         self.slots = self._unscale(self._slots)
+        self.in_slot = np.isnan(parameter.numbers)
         self.positions = np.where(self.in_slot, self._unscale(self._scaled), parameter.numbers)
-
-    @property
-    def in_slot(self) -> Any:
-        return np.isnan(self.parameter.numbers)
 
     def _unscale(self, scaled: Any) -> Floats:
         return np.asarray(10.0**scaled if self.parameter.log else scaled)
@@ -78,20 +81,15 @@ class Scale:
         label_ticks(axis, [*numbers, *self.slots], describe(numbers.tolist()) + self._labels)
         if len(self.slots):
             low = np.append(self._distinct - self._width / 3, self._slots - self._width / 2).min()
-            ax.set(
-                **{
-                    f"{letter}lim": self._unscale(
-                        np.array([low, self._slots[-1] + self._width / 2])
-                    )
-                }
-            )
+            high = self._slots[-1] + self._width / 2
+            ax.set(**{f"{letter}lim": self._unscale(np.array([low, high]))})
         if len(self.slots) and len(self._distinct):
             divide = ax.axvline if letter == "x" else ax.axhline
             divide(self._unscale(self._slots[0] - self._width / 2), color="0.7", linewidth=0.8)
 
 
 def use_log_scale(axis: Any, n_decades: float) -> None:
-    """With plain numbers, and enough of them on a short range."""
+    """Use a log scale whose ticks are plain numbers, with enough of them on a short range."""
     from matplotlib.ticker import LogLocator, NullLocator
 
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
+from math import ceil
 from numbers import Integral
 from typing import Any
 
@@ -10,10 +11,13 @@ import numpy as np
 
 from skhpo._space.identity import is_number
 
+# Text properties under which matplotlib reads neither `$` nor TeX.
 LITERAL = {"parse_math": False, "usetex": False}
+# A longer label is shortened to this many characters.
 MAX_LENGTH = 32
 # About this many characters fit side by side under a default figure.
 LINE_LENGTH = 64
+# A compact legend, which `add_legend` fits into a strip at the top of the axes.
 LEGEND = {
     "loc": "upper left",
     "fontsize": "small",
@@ -27,23 +31,15 @@ LEGEND = {
 
 def describe(values: Sequence[Any]) -> list[str]:
     """A short label for each value, with no two alike."""
-    brief = [_brief(value) for value in values]
-    counts = Counter(brief)
-    labels = [
-        _shorten(text if counts[text] == 1 else _in_full(value))
-        for value, text in zip(values, brief, strict=True)
-    ]
-    return numbered(labels)
+    counts = Counter(map(_brief, values))
+    labels = [_brief(value) if counts[_brief(value)] == 1 else _in_full(value) for value in values]
+    return numbered([_shorten(label) for label in labels])
 
 
 def numbered(labels: list[str]) -> list[str]:
     """The labels, with a number on each that occurs more than once."""
-    labels, counts, seen = list(labels), Counter(labels), Counter[str]()
-    for index, label in enumerate(labels):
-        if counts[label] > 1:
-            seen[label] += 1
-            labels[index] = f"{label} #{seen[label]}"
-    return labels
+    counters = {label: count(1) for label, n in Counter(labels).items() if n > 1}
+    return [f"{each} #{next(counters[each])}" if each in counters else each for each in labels]
 
 
 def _brief(value: Any) -> str:
@@ -80,7 +76,7 @@ def label_axes(ax: Any, *, x: str | None = None, y: str | None = None) -> None:
 
 
 def label_ticks(axis: Any, positions: Any, labels: Sequence[str]) -> None:
-    """Slanted, where they would not fit side by side."""
+    """Set the ticks and their labels, slanted where they would not fit side by side."""
     lengths = [max(map(len, label.split("\n"))) for label in labels]
     pitch = max((1 + (left + right) / 2 for left, right in pairwise(lengths)), default=0)
     crowded = axis.axis_name == "x" and pitch * len(labels) > LINE_LENGTH
@@ -102,7 +98,7 @@ def add_legend(ax: Any, entries: Mapping[str, Any], *, kept_height: float = 1.0)
     width, height = ax.bbox.size * 72 / ax.figure.dpi / em
     entry_widths = [2.9 + 0.55 * len(label) for label in entries]
     for n_rows in range(1, len(entries) + 1):
-        columns = np.array_split(entry_widths, -(-len(entries) // n_rows))
+        columns = np.array_split(entry_widths, ceil(len(entries) / n_rows))
         if sum(map(max, columns)) < width:
             break
     # The labels are set afterwards: matplotlib may drop one that starts with an underscore.

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from skhpo._analysis.importances import importances_of
-from skhpo._analysis.trials import Trials, outlier_floor
+from skhpo._analysis.trials import Trials
 from skhpo._plot.base import Display
 from skhpo._plot.marks import (
     LABELS,
@@ -15,12 +15,14 @@ from skhpo._plot.marks import (
     limit_scores,
     mark_scores,
     mark_winner,
+    score_floor,
     style,
 )
 from skhpo._plot.scale import Scale
 from skhpo._plot.text import LITERAL, add_legend, label_axes
 
-# Two irrational steps that together fill a square evenly.
+# Marks on one spot are spread by these steps in x and y. They are the inverse powers of the plastic
+# number, whose multiples fill a square evenly.
 JITTER_STEPS = 0.754878, 0.569840
 
 
@@ -47,6 +49,8 @@ class TrialsDisplay(Display):
     >>> TrialsDisplay.from_search(search, "alpha").ax_.get_xscale()
     'log'
     """
+
+    points_: dict[str, Any]
 
     def __init__(self, trials: Trials, params: Sequence[str], *, min_score: float | None) -> None:
         self.params, self.min_score = list(params), min_score
@@ -86,9 +90,8 @@ class TrialsDisplay(Display):
         names = leading_parameters(trials, 2) if params is None else params
         names = [names] if isinstance(names, str) else list(names)
         if len(names) not in (1, 2):
-            raise ValueError(
-                f"params must name one or two of {list(trials.dimensions)}, got {params!r}."
-            )
+            known = list(trials.dimensions)
+            raise ValueError(f"params must name one or two of {known}, got {params!r}.")
         return cls(trials, names, min_score=min_score).plot(ax)
 
     def _draw(self, ax: Any) -> None:
@@ -106,28 +109,17 @@ class TrialsDisplay(Display):
         if len(self._scales) == 2:
             grey_legend(ax)
 
-    def _floor(self, quantile: float) -> float:
-        return (
-            outlier_floor(self._trials.scores, quantile)
-            if self.min_score is None
-            else self.min_score
-        )
-
     def _draw_scores(self, ax: Any, rows: Any) -> tuple[Any, Any]:
-        trials, (scale,), floor = self._trials, self._scales, self._floor(0.2)
+        trials, (scale,) = self._trials, self._scales
+        floor = score_floor(self.min_score, trials.scores, quantile=0.2)
         x = scale.jittered(scale.in_slot)
-        self.points_: dict[str, Any] = mark_scores(
-            ax, x[rows], trials.scores[rows], trials.kinds[rows], floor
-        )
+        self.points_ = mark_scores(ax, x[rows], trials.scores[rows], trials.kinds[rows], floor)
         limit_scores(ax, floor)
         label_axes(ax, y=trials.score_name)
         return x, trials.scores
 
     def _draw_plane(self, ax: Any, rows: Any) -> tuple[Any, Any]:
-        from matplotlib import colormaps
-        from matplotlib.cm import ScalarMappable
-        from matplotlib.colors import ListedColormap
-        from matplotlib.ticker import MaxNLocator
+        from matplotlib import cm, colormaps, colors, ticker
 
         trials, scales = self._trials, self._scales
         spots = scales[0].positions[rows] + 1j * scales[1].positions[rows]
@@ -137,12 +129,12 @@ class TrialsDisplay(Display):
         x, y = (s.jittered(stacked, step) for s, step in zip(scales, JITTER_STEPS, strict=True))
 
         worst, best = np.nanmin(trials.scores[rows]), np.nanmax(trials.scores[rows])
-        floor = min(max(worst, self._floor(0.4)), best)
+        floor = min(max(worst, score_floor(self.min_score, trials.scores, quantile=0.4)), best)
         # Without its palest yellows, in which a hollow marker would vanish.
-        colours = ScalarMappable(cmap=ListedColormap(colormaps["viridis"](range(220))))
+        colours = cm.ScalarMappable(cmap=colors.ListedColormap(colormaps["viridis"](range(220))))
         colours.set_clim(floor, best)
         extend = "min" if worst < floor else "neither"
-        ticks = MaxNLocator(4, steps=[1, 2, 5, 10])
+        ticks = ticker.MaxNLocator(4, steps=[1, 2, 5, 10])
         bar = ax.figure.colorbar(colours, ax=ax, extend=extend, ticks=ticks)
         bar.set_label(trials.score_name, **LITERAL)
         bar.formatter.set_useOffset(False)

@@ -15,6 +15,7 @@ Statistics, 13.
 """
 
 from collections.abc import Mapping
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ from skhpo._analysis.blocked.block_error import (
     usual_error,
 )
 from skhpo._analysis.blocked.factors import Factors, Term, orthonormal_basis
+from skhpo._analysis.paired import signal_ratio
 from skhpo._arrays import Floats, Indices
 from skhpo._checks import check_count
 
@@ -72,13 +74,11 @@ def analyse_variance(
     elif testable and model.residual.df > 0:
         rows.update(_test_by_permutation(model, testable, n_permutations, random_state))
 
-    n_partitions, n_seeds, n_settings = scores.shape
-    sizes = [(n_settings, "setting"), (n_partitions, PARTITION), (n_seeds, SEED)]
-    title = "Analysis of variance: " + " x ".join(
-        f"{size} {noun}{'s' * (size > 1)}" for size, noun in sizes[: 2 + (n_seeds > 1)]
-    )
+    sizes = {"setting": scores.shape[2], PARTITION: len(scores)}
+    sizes |= {block: model.sizes[block] for block in model.blocks}
+    design = " x ".join(f"{size} {noun}{'s' * (size > 1)}" for noun, size in sizes.items())
     table = {term.name: row for term, row in rows.items()} | {RESIDUAL: model.residual}
-    return AnovaTable(table, title, _notes(model, test, n_permutations))
+    return AnovaTable(table, f"Analysis of variance: {design}", _notes(model, test, n_permutations))
 
 
 class _Model:
@@ -91,30 +91,24 @@ class _Model:
         self.strata = dict(zip(STRATA, split_strata(scores - scores.mean()), strict=True))
         self.negligible = scores.size * rounding_error(scores) ** 2
         factors = Factors({factor_label(name): v for name, v in levels.items()}, self.shape[2])
-        sizes = {PARTITION: self.shape[0], SEED: self.shape[1]}
-        self.blocks = [name for name, size in sizes.items() if size > 1]
+        self.sizes = {PARTITION: self.shape[0], SEED: self.shape[1]}
+        self.blocks = [name for name, size in self.sizes.items() if size > 1]
         self.terms = model_terms(list(factors.levels), self.blocks, interactions)
 
         self.bases: dict[ModelTerm, Floats] = {}
         self.spans: dict[Term, Floats] = {}
-        for stratum in STRATA:
+        residual_df, residual_sum_sq = 0, 0.0
+        for stratum, values in self.strata.items():
             own = [term for term in [ModelTerm((), ()), *self.terms] if term.blocks == stratum]
             model = [term.factors for term in own]
             self.bases |= {term: factors.adjusted_basis(term.factors, model) for term in own}
-            self.spans[stratum] = factors.span(model)
-        self.residual = self._row(
-            sum(self.block_df(s) * (self.shape[2] - q.shape[1]) for s, q in self.spans.items()),
-            sum(
-                np.square(self.strata[s] - self.strata[s] @ q @ q.T).sum()
-                for s, q in self.spans.items()
-            ),
-        )
+            self.spans[stratum] = span = factors.span(model)
+            residual_df += self.block_df(stratum) * (self.shape[2] - span.shape[1])
+            residual_sum_sq += np.square(values - values @ span @ span.T).sum()
+        self.residual = self._row(residual_df, residual_sum_sq)
 
     def block_df(self, stratum: Term) -> int:
-        n_partitions, n_seeds, _ = self.shape
-        return int(
-            (n_partitions - 1) ** (PARTITION in stratum) * (n_seeds - 1) ** (SEED in stratum)
-        )
+        return prod(self.sizes[block] - 1 for block in stratum)
 
     def row(self, stratum: Term, basis: Floats) -> AnovaRow:
         """The untested row for some contrasts between settings, within one stratum."""
@@ -139,22 +133,16 @@ class _Model:
 
     def run_basis(self, stratum: Term, basis: Floats) -> Floats:
         """The same contrasts over all runs, shape (P * Z * M, df), orthonormal too."""
-        for name, size in ((SEED, self.shape[1]), (PARTITION, self.shape[0])):
+        for name, size in reversed(self.sizes.items()):
             mean = np.full((size, size), 1 / size)
             projection = np.eye(size) - mean if name in stratum else mean
             basis = np.kron(orthonormal_basis(projection), basis).astype(np.float64)
         return basis
 
 
-def _f_value(mean_sq: float, error: float) -> float:
-    if mean_sq == 0:
-        return 0.0
-    return mean_sq / error if error > 0 else np.inf
-
-
 def _tested(row: AnovaRow, errors: list[Error], error_term: str) -> AnovaRow:
     return row._replace(
-        f_value=_f_value(row.mean_sq, float(sum(error.variance for error in errors))),
+        f_value=signal_ratio(row.mean_sq, float(sum(error.variance for error in errors))),
         p_value=pvalue_of(np.sqrt(row.mean_sq), errors),
         error_term=error_term,
     )
@@ -168,8 +156,7 @@ def _test_hyperparameters(model: _Model, term: ModelTerm) -> AnovaRow:
         error, epsilon = model.row((block,), basis), model.sphericity((block,), basis)
         errors.append(Error(error.mean_sq, epsilon * error.df, epsilon * row.df))
     tie = tie_error(model.scores @ basis, usual_error(model.scores), squared_weights=1)
-    n_blocks = model.shape[0] * model.shape[1]
-    errors.append(Error(n_blocks * float(np.min(tie.variance)), tie.df, row.df))
+    errors.append(Error(prod(model.sizes.values()) * float(np.min(tie.variance)), tie.df, row.df))
     return _tested(row, errors, " + ".join(f"{term.name}:{block}" for block in model.blocks))
 
 
@@ -197,7 +184,7 @@ def _test_by_permutation(
     whole batch of permutations.
     """
     rows = [model.row(term.blocks, model.bases[term]) for term in terms]
-    observed = np.array([_f_value(row.mean_sq, model.residual.mean_sq) for row in rows])
+    observed = np.array([signal_ratio(row.mean_sq, model.residual.mean_sq) for row in rows])
     dfs = np.array([row.df for row in rows])
     bases = [model.run_basis(term.blocks, model.bases[term]) for term in terms]
     basis = np.hstack(bases + [model.run_basis(*each) for each in model.spans.items()])
@@ -244,7 +231,6 @@ def _notes(model: _Model, test: str, n_permutations: int) -> list[str]:
         "These figures are conditional on the data at hand. Another sample may rank the settings "
         "differently, however small a p-value is."
     )
-    confounded = [term.name for term in model.terms if model.bases[term].shape[1] == 0]
-    if confounded:
+    if confounded := [term.name for term in model.terms if model.bases[term].shape[1] == 0]:
         notes.append(f"This grid cannot tell {', '.join(confounded)} from the other terms.")
     return notes

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import isnan
 from textwrap import fill
 from typing import Any, NamedTuple
 
@@ -59,23 +58,11 @@ class AnovaTable:
     def __repr__(self) -> str:
         cells = [["term", "df", "sum sq", "mean sq", "F", "p", "tested against"]]
         for term, row in self.rows.items():
-            figures = [(row.sum_sq, ".3e"), (row.mean_sq, ".3e"), (row.f_value, ".2f")]
-            cells.append(
-                [
-                    term,
-                    str(row.df),
-                    *("" if isnan(value) else format(value, spec) for value, spec in figures),
-                    _format_p_value(row.p_value),
-                    row.error_term,
-                ]
-            )
+            p_value = "<0.0001" if row.p_value < 1e-4 else f"{row.p_value:.4f}"
+            figures = f"{row.sum_sq:.3e}", f"{row.mean_sq:.3e}", f"{row.f_value:.2f}", p_value
+            shown = ["" if figure == "nan" else figure for figure in figures]
+            cells.append([term, str(row.df), *shown, row.error_term])
         if not any(row.error_term for row in self.rows.values()):
             cells = [line[:4] for line in cells]
         notes = (fill(note, 88) for note in self.notes)
         return "\n".join([self.title, text_table(cells, flush_left=[0, 6]), *notes])
-
-
-def _format_p_value(p_value: float) -> str:
-    if isnan(p_value):
-        return ""
-    return "<0.0001" if p_value < 1e-4 else f"{p_value:.4f}"

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from skhpo._analysis.blocked.factors import Term
 from skhpo._checks import suggest_name
 
+# The names of the rows that are no hyperparameter.
 PARTITION = "partition"
 SEED = "seed"
 RESIDUAL = "residual"
 
+# As users write them: "a:b" or ("a", "b").
 Interactions = Iterable[str | Sequence[str]]
 
 
@@ -37,15 +39,15 @@ def model_terms(
     known = factors + blocks
     wanted = [[name] for name in known]
     for interaction in [interactions] if isinstance(interactions, str) else interactions:
-        names = interaction.split(":") if isinstance(interaction, str) else list(interaction)
+        written = interaction.split(":") if isinstance(interaction, str) else interaction
+        names = list(dict.fromkeys(written))
         for name in names:
             _check_name(name, known)
-        if len(set(names)) < 2:
+        if len(names) < 2:
             raise ValueError(
                 f"An interaction needs two different names, got {interaction!r}. Write "
                 "interactions=[('a', 'b')] or interactions=['a:b']."
             )
-        names = list(dict.fromkeys(names))
         for size in range(2, len(names) + 1):
             wanted.extend(map(list, combinations(names, size)))
 

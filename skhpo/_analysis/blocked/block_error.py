@@ -65,8 +65,8 @@ def block_errors(values: Floats) -> list[Error]:
 
 def usual_error(scores: Floats) -> Error:
     """The error that partitions give a typical setting, from the differences between neighbours."""
-    sound = scores[..., np.isfinite(scores).all(axis=(0, 1))]
-    variances, df, _ = block_errors(np.diff(sound))[0]
+    complete = scores[..., np.isfinite(scores).all(axis=(0, 1))]
+    variances, df, _ = block_errors(np.diff(complete))[0]
     varying = np.extract(variances > rounding_error(scores) ** 2, variances)
     if not len(varying):
         return Error(0.0, df)

@@ -12,7 +12,7 @@ from skhpo._analysis.blocked.block_error import (
     tie_error,
     usual_error,
 )
-from skhpo._analysis.paired import PairedTest, t_ratio
+from skhpo._analysis.paired import PairedTest, signal_ratio
 from skhpo._arrays import Floats, Indices
 from skhpo._checks import check_confidence
 
@@ -39,7 +39,7 @@ def paired_difference(scores: Floats, first: int, second: int, confidence: float
         method="Paired t-test",
         mean_difference=mean,
         standard_error=standard_error,
-        statistic=t_ratio(mean, standard_error),
+        statistic=signal_ratio(mean, standard_error),
         df=float(min([partition.df, *(seed.df for seed in seeds if seed.variance > tolerance**2)])),
         pvalue=pvalue_of(abs(mean), errors),
         interval=(mean - margin, mean + margin),

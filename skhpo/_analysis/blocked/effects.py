@@ -32,8 +32,8 @@ def main_effects(
 ) -> dict[str, Effect]:
     """The effects in the additive model, from complete scores of shape (P, Z, M).
 
-    Each is adjusted for the other hyperparameters, so that a level gets no credit for the company
-    that a constraint leaves it in.
+    Each is adjusted for the other hyperparameters, so that a level gets no credit for the values
+    that a constraint pairs it with.
     """
     check_confidence(confidence)
     factors = Factors(levels, scores.shape[2])

@@ -9,9 +9,10 @@ from skhpo._arrays import Floats, Indices
 # The factor that tells the dicts of a grid apart, where no hyperparameter does.
 SUBGRID = "sub-grid"
 
-# The columns are made of small integers, so a real direction is never nearly this short.
+# Smaller singular values are rounding error: the columns are indicators, so real ones are larger.
 RANK_TOLERANCE = 1e-8
 
+# The names of the factors that interact. The empty term is the constant.
 Term = tuple[str, ...]
 
 
