@@ -81,9 +81,13 @@ def calls_score_method(scorer: Any) -> bool:
     return type(scorer) is _PassthroughScorer
 
 
+def has_callbacks(estimator: Any) -> bool:
+    return bool(getattr(estimator, "_skl_callbacks", None))
+
+
 def start_callbacks(search: Any, n_subtasks: int) -> Any:
     """The root callback context, or None without callbacks (they need scikit-learn 1.9)."""
-    if not getattr(search, "_skl_callbacks", None):
+    if not has_callbacks(search):
         return None
     return search._init_callback_context(max_subtasks=n_subtasks)
 

@@ -33,15 +33,15 @@ def arguments_for(params: dict[str, Any], n_rows: int, rows: Any) -> dict[str, A
         return {}
     indexed = index_arguments(range(n_rows), params, rows)
     return {
-        name: _stateless(value) if value is params[name] else value
+        name: independent(value) if value is params[name] else value
         for name, value in indexed.items()
     }
 
 
-def _stateless(value: Any) -> Any:
+def independent(value: Any) -> Any:
     """A copy that shares no state with other fits, such as a callback's best score so far."""
     if type(value) in (list, tuple):
-        return type(value)(map(_stateless, value))
+        return type(value)(map(independent, value))
     if hasattr(value, "shape"):  # data, such as an `eval_set`
         return value
     try:

@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from time import perf_counter
 from typing import Any
 
 from skhpo._evaluation.arguments import arguments_for, take, take_features
+from skhpo._evaluation.interrupts import interruptible
 from skhpo._evaluation.jobs import Problem, Split
 from skhpo._evaluation.scoring import note_error, score
 from skhpo._evaluation.seeding import global_seed
@@ -75,8 +78,15 @@ class FitRun:
     def __init__(self, bench: Bench, fit: Fit) -> None:
         self.bench, self.problem, self.fit = bench, bench.problem, fit
         self.split = split = bench.splits[fit.split]
-        options = split.seed, split.overrides_seeds, bench.n_threads, bench.seeded
-        self.trainer = Trainer(self.problem, fit.members[0].params, split.train, *options)
+        options = split.seed, split.overrides_seeds, split.varies_seeds, bench.n_threads
+        self.trainer = Trainer(
+            self.problem,
+            fit.members[0].params,
+            split.train,
+            *options,
+            is_fold=True,
+            templates=bench.seeded,
+        )
         self.result = Report()
         self.scored_rows = (self.split.test, self.split.train)[: 1 + self.problem.score_train]
         # Otherwise the scorer gets the whole pipeline and the user's own rows.
@@ -94,7 +104,7 @@ class FitRun:
             self.bench.cache.release(self.fit)
         members = self.fit.members
         while members:
-            with global_seed(self.split.seed, self.fit.steps[-1].prefix):
+            with interruptible(), global_seed(self.split.seed, self.fit.steps[-1].prefix):
                 members = self._answer(stage, members)
         return self.result
 
@@ -104,7 +114,7 @@ class FitRun:
         done = cache.depth(fit) if shared else 0
         stage = cache.stages[fit.nodes[done - 1]].private() if done else self._raw_stage()
         for position in range(done, depth):
-            with global_seed(self.split.seed, fit.steps[position].prefix):
+            with interruptible(), global_seed(self.split.seed, fit.steps[position].prefix):
                 stage = self._advance(stage, position)
             node = fit.nodes[position]
             wanted = node in fit.lasting or cache.branches_at(fit, position + 1)
@@ -121,7 +131,12 @@ class FitRun:
 
     def _raw_stage(self) -> Stage:
         scored = self.scored_rows if self.scores_stage else ()
-        return Stage(self._raw(self.split.train), tuple(map(self._raw, scored)), ())
+        return Stage(
+            self._raw(self.split.train),
+            self._y(self.split.train),
+            tuple(map(self._raw, scored)),
+            (),
+        )
 
     def _raw(self, rows: Any) -> Any:
         return take_features(self.fit.steps[0], self.bench.X, rows, self.split.train)
@@ -129,62 +144,83 @@ class FitRun:
     def _advance(self, stage: Stage, position: int) -> Stage:
         start = perf_counter()
         recipe = self.fit.steps[position]
-        step, X_fit = self.trainer.transformer(recipe, stage.X_fit, self._y(self.split.train))
+        step, X_fit = self.trainer.transformer(recipe, stage.X_fit, stage.y_fit)
         fitted = perf_counter()
         try:
             X_scored = tuple(step.transform(X) for X in stage.X_scored)
         except Exception as error:
             raise _CannotTransform from error
         self.result.step_times[self.fit.nodes[position]] = fitted - start, perf_counter() - fitted
-        return Stage(X_fit, X_scored, () if self.scores_stage else (*stage.steps, step))
+        return Stage(
+            X_fit, stage.y_fit, X_scored, () if self.scores_stage else (*stage.steps, step)
+        )
 
     def _answer(self, stage: Stage, members: list[Member]) -> list[Member]:
         """Fit for the first member, score all that it answers for, and return the others."""
         outcome = self.result.outcomes[members[0].job] = Outcome(fitted=True)
         start = perf_counter()
         try:
-            model = self._train(stage.X_fit, members[0], outcome)
+            model = self._train(stage, members[0], outcome)
         except Exception as error:
             outcome.fit_time = perf_counter() - start
             note_error(outcome, self.problem, error)
             return members[1:]
         seconds = perf_counter() - start
-        cut = None
-        if len(members) > 1 and self.fit.growth:
-            inputs = stage.X_scored if self.scores_stage else None
-            cut = self.fit.growth.learner.cutter(model, inputs)
-        answered = members if cut else members[:1]
+        answered = self._score_submodels(stage, members, model) if len(members) > 1 else []
+        if not answered:
+            answered = members[:1]
+            self._score(outcome, stage, members[0].params, model)
         total_size = sum(member.size for member in answered)
         for member in answered:
-            outcome = self.result.outcomes.setdefault(member.job, Outcome())
-            outcome.fit_time = seconds * member.size / total_size
-            self._score(outcome, stage, member, cut(member.size) if cut else model)
+            self.result.outcomes[member.job].fit_time = seconds * member.size / total_size
         return members[len(answered) :]
 
-    def _train(self, X: Any, member: Member, outcome: Outcome) -> Any:
+    def _score_submodels(self, stage: Stage, members: list[Member], model: Any) -> list[Member]:
+        """Score members by cutting `model` down, up to the first for which that fails.
+
+        The failure may be the shortcut's own, so that member is left to a plain fit.
+        """
+        assert self.fit.growth is not None
+        answered = []
+        with suppress(Exception):
+            inputs = stage.X_scored if self.scores_stage else None
+            cut = self.fit.growth.learner.cutter(model, inputs)
+            for member in members:
+                if cut is None or (submodel := cut(member.size)) is None:
+                    break
+                outcome = Outcome(fitted=member is members[0])
+                self._score(outcome, stage.with_own_steps(), member.params, submodel)
+                if outcome.error:
+                    break
+                self.result.outcomes[member.job] = outcome
+                answered.append(member)
+        return answered
+
+    def _train(self, stage: Stage, member: Member, outcome: Outcome) -> Any:
         fit, final, growth = self.fit, self.fit.steps[-1], self.fit.growth
-        y = self._y(self.split.train)
+        X, y = stage.X_fit, stage.y_fit
         if growth is None:
             return self.trainer.final(final, X, y)
         if fit.checkpoint is not None:
-            outcome.resumed_from = getattr(fit.checkpoint, growth.learner.size)
+            outcome.resumed_from = getattr(fit.checkpoint, growth.parameter)
         sizes = *fit.waypoints, member.size
         model = self.trainer.grow(final, X, y, growth, sizes, fit.checkpoint)
         if fit.keeps_checkpoint and growth.learner.can_be_resumed(model):
             self.result.checkpoint = model
         return model
 
-    def _score(self, outcome: Outcome, stage: Stage, member: Member, model: Any) -> None:
+    def _score(self, outcome: Outcome, stage: Stage, params: dict[str, Any], model: Any) -> None:
         start = perf_counter()
         if not self.scores_stage and self.fit.steps[-1].path:
             paths = [step.path for step in self.fit.steps]
             fitted = dict(zip(paths, (*stage.steps, model), strict=True))
-            model = with_steps(Step((), self.problem.estimator, member.params).build(), fitted)
+            model = with_steps(Step((), self.problem.estimator, params).build(), fitted)
         for position, rows in enumerate(self.scored_rows):
+            y = stage.y_fit if position else self._y_test
             if self.scores_stage:
-                X, y = stage.X_scored[position], self._y_scored[position]
+                X = stage.X_scored[position]
             else:  # anew for each model, since the user's scorer may change them
-                X, y = self._raw(rows), self._y(rows)
+                X, y = self._raw(rows), deepcopy(y)
             arguments = arguments_for(self.problem.score_params, self.problem.n_rows, rows)
             scores = score(outcome, self.problem, model, X, y, arguments)
             if position == 0:
@@ -196,5 +232,5 @@ class FitRun:
         return take(self.problem.y, rows)
 
     @cached_property
-    def _y_scored(self) -> list[Any]:
-        return [self._y(rows) for rows in self.scored_rows]
+    def _y_test(self) -> Any:
+        return self._y(self.split.test)

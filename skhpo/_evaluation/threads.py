@@ -1,11 +1,10 @@
 """Keep native thread pools from fighting over the cores."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
 from typing import Any
 
-from skhpo._learners import learner_of
 from skhpo._sklearn import threadpool_controller
 
 _lock = Lock()
@@ -28,17 +27,14 @@ def blas_threads(limit: int) -> Iterator[None]:
 
 
 def _apply_lowest_limit() -> None:
+    blas = threadpool_controller().select(user_api="blas")
     if _limits:
-        limiter = threadpool_controller().limit(limits=min(_limits), user_api="blas")
+        limiter = blas.limit(limits=min(_limits))
         if not _limiters:  # the first one remembers the user's own setting
             _limiters.append(limiter)
     else:
         _limiters.pop().restore_original_limits()
-
-
-def cap_threads(parts: Iterable[Any], n_threads: int) -> None:
-    """Give `n_threads` to each estimator that has no limit, and would take every core."""
-    for part in parts:
-        name = learner_of(part).threads
-        if name and part.get_params().get(name) is None:
-            part.set_params(**{name: n_threads})
+    # Since threadpoolctl 3.8, the thread that sets a limit locks all others out until it leaves
+    # a context. Our limit may be lifted by another thread, so leave an empty one now.
+    with blas.limit(limits=None):
+        pass

@@ -1,19 +1,36 @@
 """Train the steps of a candidate on a set of rows: a fold's, or all of them for the refit."""
 
-from collections.abc import Hashable, Mapping
+import re
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from numbers import Number
 from typing import Any
 
 from skhpo._arrays import Indices
 from skhpo._evaluation.arguments import arguments_for, take, take_features
+from skhpo._evaluation.interrupts import interruptible
 from skhpo._evaluation.jobs import Problem, Request
 from skhpo._evaluation.seeding import global_seed, set_seeds
 from skhpo._evaluation.sharing.growth import Growth
 from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.sharing.steps import Step, fit_transform, route_arguments, with_steps
-from skhpo._evaluation.threads import cap_threads
+from skhpo._learners import SET_FOR_FOLDS, learner_of, parts_of
+
+
+def _unseeded_if_refused(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Try again without our seeds, which a step such as `TargetEncoder(shuffle=False)` refuses."""
+
+    @wraps(method)
+    def attempt(trainer: "Trainer", *arguments: Any) -> Any:
+        try:
+            return method(trainer, *arguments)
+        except Exception as error:
+            if trainer.seed is None or not re.search("random_state|seed", str(error)):
+                raise
+        return method(replace(trainer, seed=None), *arguments)
+
+    return attempt
 
 
 @dataclass(frozen=True)
@@ -25,14 +42,18 @@ class Trainer:
     rows: Indices | None  # None for all
     seed: int | None  # None leaves the learners' seeds alone
     overrides_seeds: bool = False
+    varies_seeds: bool = False
     n_threads: int | None = None  # for boosters; None leaves them alone
+    is_fold: bool = False
     templates: dict[Hashable, Any] = field(default_factory=dict)  # seeded, for reuse by others
 
+    @_unseeded_if_refused
     def transformer(self, recipe: Step, X: Any, y: Any) -> tuple[Any, Any]:
         """A fitted step, and what it makes of the training rows."""
         step = self.build(recipe)
         return step, fit_transform(step, X, y, self.arguments(recipe))
 
+    @_unseeded_if_refused
     def final(self, recipe: Step, X: Any, y: Any) -> Any:
         """The last step, by a plain fit."""
         model = self.build(recipe)
@@ -46,8 +67,8 @@ class Trainer:
         """Take `model` (None to start one) through each of `sizes` that it has not reached."""
         learner, arguments = growth.learner, self.arguments(recipe).get("fit", {})
         for size in sizes:
-            if model is None or size > getattr(model, learner.size):
-                fresh = self.build(replace(recipe, params=recipe.params | {learner.size: size}))
+            if model is None or size > getattr(model, growth.parameter):
+                fresh = self.build(recipe.having({growth.parameter: size}))
                 data = fresh, X, y, arguments
                 model = learner.start(*data) if model is None else learner.resume(model, *data)
         return model
@@ -56,7 +77,7 @@ class Trainer:
         """Seeding costs as much as cloning, so the template is seeded once where that will do."""
         if any(map(_bears_on_seeding, step.params, step.params.values())):
             return self._build_seeded(step)
-        key = id(step.template), step.path, self.seed, self.overrides_seeds
+        key = id(step.template), step.path, self.seed, self.overrides_seeds, self.varies_seeds
         if key not in self.templates:
             self.templates[key] = self._build_seeded(replace(step, params={}))
         return replace(step, template=self.templates[key]).build()
@@ -77,11 +98,12 @@ class Trainer:
         estimator = step.build()
         params = estimator.get_params()
         if self.seed is not None:
-            set_seeds(
-                estimator, params, self.seed, override=self.overrides_seeds, prefix=step.prefix
-            )
-        if self.n_threads is not None:
-            cap_threads((estimator, *params.values()), self.n_threads)
+            options = {"override": self.overrides_seeds, "vary": self.varies_seeds}
+            set_seeds(estimator, params, self.seed, step.prefix, **options)
+        if self.is_fold:
+            for part in parts_of(estimator, params).values():
+                if settings := learner_of(part).fold_settings(part, self.n_threads):
+                    part.set_params(**settings)
         return estimator
 
 
@@ -94,7 +116,7 @@ def refit(
     X, y = take_features(whole, X, rows, rows), take(planner.problem.y, rows)
     waypoints = planner.waypoints(request)
     steps, _, _, growth = planner.recipe(request)
-    with global_seed(seed):
+    with interruptible(), global_seed(seed):
         if waypoints is None or growth is None:
             return trainer.final(whole, X, y)  # a pipeline's own `fit` makes use of its `memory`
         fitted = {}
@@ -107,4 +129,4 @@ def refit(
 
 def _bears_on_seeding(name: str, value: Any) -> bool:
     is_plain = value is None or isinstance(value, str | Number)
-    return not is_plain or name.endswith(("random_state", "n_jobs"))
+    return not is_plain or name.endswith(SET_FOR_FOLDS)

@@ -6,12 +6,15 @@ A library is imported only where the user's estimator comes from it.
 from functools import lru_cache
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
+
 from skhpo._learners.base import Learner
+from skhpo._learners.catboost import CatBoost
 from skhpo._learners.lightgbm import LightGBM
 from skhpo._learners.scikit_learn import boosters, ensembles, neighbors
 from skhpo._learners.xgboost import XGBoost
 
-__all__ = ["Learner", "exact_learner_of", "is_validation_set", "learner_of"]
+__all__ = ["Learner"]
 
 UNKNOWN = Learner()
 
@@ -28,6 +31,7 @@ LEARNERS: dict[tuple[str, str], Learner] = {
         ("sklearn", "KNeighbors", neighbors.Neighbors()),
         ("lightgbm", "LGBM", LightGBM()),
         ("xgboost", "XGB", XGBoost()),
+        ("catboost", "CatBoost", CatBoost()),
     ]
     for task in ("Classifier", "Regressor")
 }
@@ -35,7 +39,10 @@ LEARNERS: dict[tuple[str, str], Learner] = {
 BASE_CLASSES: dict[tuple[str, str], Learner] = {
     ("lightgbm", "LGBMModel"): LightGBM(),
     ("xgboost", "XGBModel"): XGBoost(),
+    ("catboost", "CatBoost"): CatBoost(),
 }
+# Endings of the parameters that decide which seeds and `fold_settings` an estimator gets.
+SET_FOR_FOLDS = ("random_state", "seed", "n_jobs", "thread_count", "save_snapshot", "train_dir")
 # Arguments of `fit` in the boosters' libraries, scikit-learn and Keras.
 VALIDATION_SETS = ("eval_set", "eval_X", "eval_y", "X_val", "y_val", "validation_data")
 
@@ -54,6 +61,25 @@ def exact_learner_of(estimator: Any) -> Learner | None:
 def is_validation_set(argument: str) -> bool:
     """Whether this argument of `fit`, with or without a step's prefix, holds rows to stop on."""
     return argument.rpartition("__")[2] in VALIDATION_SETS
+
+
+def parts_of(estimator: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """The estimator and those that it fits, by the prefix that they have in its deep `params`."""
+    return {"": estimator} | {
+        f"{name}__": value
+        for name, value in params.items()
+        if hasattr(value, "get_params")
+        and not isinstance(params.get(name.rpartition("__")[0], estimator), FrozenEstimator)
+    }
+
+
+def keeps_fixed_seed(estimator: Any) -> bool:
+    """Whether some part has no seed, and is repeatable all the same. A search leaves it so."""
+    return any(
+        learner_of(part).has_fixed_seed
+        and all(part.get_params().get(name) is None for name in ("random_state", "random_seed"))
+        for part in parts_of(estimator, estimator.get_params()).values()
+    )
 
 
 @lru_cache(maxsize=1024)

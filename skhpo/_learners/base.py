@@ -6,7 +6,7 @@ from inspect import ismethod
 from types import MethodType
 from typing import Any
 
-Cutter = Callable[[int], Any]
+Cutter = Callable[[int], Any]  # from a size to that model, or to None if it needs a fit of its own
 
 
 class Learner:
@@ -17,15 +17,31 @@ class Learner:
     argument of `fit` is in `safe_arguments`.
     """
 
-    size: str  # the parameter that counts members
+    size = ""  # the parameter that counts members
+    size_aliases: tuple[str, ...] = ()
     safe: frozenset[str] = frozenset()
     safe_arguments = frozenset({"sample_weight"})
     threads: str | None = None  # the parameter that, if unset, lets a fit take every core
     stronger_seeds: tuple[str, ...] = ()  # parameters that take precedence over `random_state`
+    has_fixed_seed = False  # a seed of None stands for one fixed seed, and not for a random one
+
+    def size_parameter(self, params: Mapping[str, Any]) -> str:
+        """The name under which these parameters count members."""
+        return next((name for name in self.size_aliases if params.get(name) is not None), self.size)
+
+    def unlisted_seed(self, estimator: Any) -> dict[str, Any]:
+        """The name and value of a seed that `get_params` may not show as `random_state`."""
+        return {}
+
+    def fold_settings(self, estimator: Any, n_threads: int | None) -> dict[str, Any]:
+        """Parameters that change no score, but let many fits run side by side."""
+        if n_threads and self.threads and estimator.get_params().get(self.threads) is None:
+            return {self.threads: n_threads}
+        return {}
 
     def is_safe(self, changed: Mapping[str, Any]) -> bool:
         """`changed` holds the parameters that differ from their defaults."""
-        return changed.keys() <= self.safe | {self.size, "random_state"}
+        return changed.keys() <= self.safe | {self.size_parameter(changed), "random_state"}
 
     def cutter(self, model: Any, inputs: Sequence[Any] | None) -> Cutter | None:
         """A function from a smaller size to that model; None if this fit cannot answer for one.

@@ -11,6 +11,7 @@ class RestartedBooster(Learner):
 
     size = "n_estimators"
     threads = "n_jobs"
+    has_fixed_seed = True
     stronger_seeds = ("seed", "random_seed")
     sampling: frozenset[str]  # these draw random numbers, from a stream that a restart resets
     earlier_model: str  # the argument of `fit` that takes the model to continue

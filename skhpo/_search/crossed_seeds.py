@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from skhpo._evaluation.seeding import is_seed, shuffles
+from skhpo._evaluation.seeding import is_seed, seeds_of, shuffles
 from skhpo._evaluation.sharing.steps import Step
 from skhpo._learners import learner_of
 from skhpo._space.identity import identity
@@ -12,7 +12,7 @@ from skhpo._space.identity import identity
 def check_crossed_seeds(estimator: Any, grid: Sequence[Mapping[str, Any]], n_seeds: int) -> None:
     """Seeds without effect would repeat each fit, and pass the copies off as replicates."""
     for name in dict.fromkeys(name for params in grid for name in params):
-        if is_seed(name):
+        if is_seed(name) or name.endswith("random_seed"):
             raise ValueError(
                 f"n_seeds={n_seeds} overrides every random_state, so {name!r} cannot be searched. "
                 "Remove it from param_grid, or leave n_seeds=None."
@@ -43,10 +43,8 @@ def _is_part(value: Any) -> bool:
 
 def _takes_seed(candidate: Any) -> bool:
     params = candidate.get_params()
-    for name, value in params.items():
+    for name in seeds_of(candidate, params):
         owner = params.get(name.rpartition("__")[0], candidate)
-        aliases = learner_of(owner).stronger_seeds
-        is_pinned = any(owner.get_params().get(alias) is not None for alias in aliases)
-        if (is_seed(name) and not is_pinned) or shuffles(value):
+        if all(owner.get_params().get(other) is None for other in learner_of(owner).stronger_seeds):
             return True
-    return False
+    return any(map(shuffles, params.values()))

@@ -32,6 +32,18 @@ def identity(value: Any, of_object: Callable[[Any], Hashable] = id) -> Hashable:
     return kind, of_object(value)
 
 
+def strict_identity(value: Any) -> Hashable:
+    """Like `identity`, but equal only where an estimator cannot tell the values apart.
+
+    It may go by the order of a dict's keys, and `np.float64(0.1)` promotes float32 data where
+    `0.1` does not.
+    """
+    kind: Any = type(value)
+    if kind in (tuple, list, dict):
+        return kind, tuple(map(strict_identity, value.items() if kind is dict else value))
+    return kind, repr(value) if isinstance(value, float) else identity(value)
+
+
 def content(value: Any) -> Hashable:
     """Like `identity`, but an object is also the same as its copies and clones."""
     return identity(value, _object_content)

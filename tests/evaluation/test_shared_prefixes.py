@@ -22,6 +22,7 @@ from sklearn.ensemble import (
 )
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -214,6 +215,51 @@ def test_a_pipeline_with_a_resampler():
     sampler = RandomUnderSampler(random_state=0)
     pipeline = make_resampling_pipeline(sampler, RandomForestClassifier(random_state=0))
     assert_like_grid_search(pipeline, {"randomforestclassifier__n_estimators": [2, 5]}, X, y)
+
+
+def test_a_frozen_step():
+    pipeline = make_pipeline(FrozenEstimator(TruncatedSVD(3).fit(X)), Ridge())
+    assert_like_grid_search(pipeline, {"ridge__alpha": [1, 99]}, X, y, refit=True)
+
+
+class ClipTarget(Shift):
+    def fit(self, X, y):
+        np.clip(y, -self.by, self.by, out=y)
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("scoring", [None, lambda model, X, y: model.score(X, y)])
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_step_that_changes_y_in_place(scoring, n_jobs):
+    pipeline = make_pipeline(ClipTarget(), Ridge())
+    grid = {"cliptarget__by": [0.5, 1.0], "ridge__alpha": [1, 99]}
+    options = {"scoring": scoring, "n_jobs": n_jobs, "return_train_score": True}
+    with parallel_config("threading"):
+        assert_like_grid_search(pipeline, grid, X, X[:, 0].copy(), **options)
+
+
+class Drift(Shift):
+    def transform(self, X):
+        self.by += 1
+        return super().transform(X)
+
+
+def test_a_step_whose_transform_changes_its_state():
+    pipeline = make_pipeline(Drift(), RandomForestClassifier(random_state=0))
+    grid = {
+        "randomforestclassifier__n_estimators": [2, 3],
+        "randomforestclassifier__max_depth": [2, 3],
+    }
+    assert_like_grid_search(pipeline, grid, X, y, scoring=own_scorer, return_train_score=True)
+
+
+@pytest.mark.parametrize(
+    "values", [[{"a": 1, "b": 2}, {"b": 2, "a": 1}], [{"a": 0.1}, {"a": np.float64(0.1)}]]
+)
+def test_values_that_are_equal_but_act_differently(values):
+    scale = FunctionTransformer(lambda X, **factors: X * next(iter(factors.values())))
+    grid = {"functiontransformer__kw_args": values}
+    assert_like_grid_search(make_pipeline(scale, Ridge()), grid, np.float32(X), y)
 
 
 def test_shared_time_is_divided_equally():

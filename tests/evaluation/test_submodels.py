@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
 from scipy import sparse
 from sklearn import ensemble
@@ -9,8 +10,9 @@ from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_classification
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer
-from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.model_selection import GridSearchCV, ParameterGrid
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, KNeighborsTransformer
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor
 
@@ -39,6 +41,7 @@ TREE = {
 }
 STOPPING = {"n_iter_no_change": 2, "tol": 0.05, "validation_fraction": 0.2, "learning_rate": 0.5}
 LIGHTGBM = {"verbose": -1, "min_child_samples": 5, "n_jobs": 1}
+CATBOOST = {"allow_writing_files": False, "thread_count": 1}
 EXACT = [
     ensemble.RandomForestClassifier(class_weight="balanced_subsample", criterion="entropy", **TREE),
     ensemble.RandomForestRegressor(max_samples=0.5, n_jobs=1, monotonic_cst=[0, 1, 0, 0, 0]),
@@ -131,6 +134,46 @@ EXACT = [
     ),
     XGBRegressor(objective="reg:absoluteerror", base_score=1.0, missing=0.0, n_jobs=1),
     XGBRegressor(tree_method="exact", scale_pos_weight=2, n_jobs=1),
+    CatBoostClassifier(
+        auto_class_weights="Balanced",
+        bagging_temperature=2,
+        boosting_type="Ordered",
+        border_count=20,
+        depth=3,
+        eval_metric="Accuracy",
+        l2_leaf_reg=2,
+        nan_mode="Max",
+        random_seed=3,
+        random_strength=2,
+        rsm=0.6,
+        verbose=0,
+        **CATBOOST,
+    ),
+    CatBoostClassifier(
+        class_weights=(1, 2, 3),
+        leaf_estimation_iterations=2,
+        loss_function="MultiClassOneVsAll",
+        min_data_in_leaf=4,
+        silent=True,
+        **CATBOOST,
+    ),
+    CatBoostRegressor(
+        bootstrap_type="Bernoulli",
+        colsample_bylevel=0.6,
+        eta=0.2,
+        leaf_estimation_method="Gradient",
+        logging_level="Silent",
+        max_bin=20,
+        max_ctr_complexity=2,
+        max_depth=3,
+        min_child_samples=4,
+        objective="MAE",
+        one_hot_max_size=3,
+        reg_lambda=2,
+        subsample=0.7,
+        **CATBOOST,
+    ),
+    CatBoostRegressor(learning_rate=0.2, depth=2, verbose=0, **CATBOOST),
     KNeighborsClassifier(algorithm="ball_tree", leaf_size=5, p=1, weights="distance", n_jobs=1),
     KNeighborsRegressor(metric="cosine"),
 ]
@@ -148,6 +191,8 @@ NOT_KNOWN_TO_BE_EXACT = [
     LGBMRegressor(num_iterations=5, random_state=0, **LIGHTGBM),
     XGBRegressor(booster="dart", rate_drop=0.5, random_state=0, n_jobs=1),
     XGBRegressor(booster="gblinear", random_state=0, n_jobs=1),
+    CatBoostRegressor(depth=2, verbose=0, **CATBOOST),  # its rate depends on the rounds
+    CatBoostRegressor(depth=2, eta=0.1, model_shrink_rate=0.1, verbose=0, **CATBOOST),
 ]
 
 
@@ -170,6 +215,7 @@ def compare(estimator, grid, X=X, y=None, fit_params=None, **options):
     """Returns the number of fits, once the scores have proved equal to GridSearchCV's."""
     y = (CLASSES if is_classifier(estimator) else NUMBERS) if y is None else y
     options = {"cv": ONE_SPLIT, "refit": False, "return_train_score": True} | options
+    estimator = clone(estimator).set_params(**ParameterGrid(grid)[0])
     for scoring in scorers(estimator):
         ours, theirs = (
             search(estimator, grid, scoring=scoring, **options).fit(X, y, **fit_params or {})
@@ -189,9 +235,26 @@ def test_one_fit_answers_for_smaller_sizes(estimator):
     assert compare(estimator, {learner_of(estimator).size: SIZES}, fit_params=fit_params) == 1
 
 
+BINARY_CATBOOST = CatBoostClassifier(depth=1, eta=0.1, scale_pos_weight=2, verbose=0, **CATBOOST)
+
+
+def test_catboost_changes_its_defaults_at_200_rounds():
+    grid = {"n_estimators": [5, 199, 200, 205]}
+    assert compare(BINARY_CATBOOST, grid, y=CLASSES % 2) == 2
+    assert compare(EXACT[-3], grid) == 1
+
+
+def test_a_shortcut_that_cannot_answer_gives_way():
+    graph = KNeighborsTransformer(n_neighbors=5)
+    pipeline = make_pipeline(graph, KNeighborsRegressor(metric="precomputed"))
+    grid = {"kneighborsregressor__n_neighbors": [1, 3, 6]}
+    compare(pipeline, grid)
+    compare(pipeline, grid, error_score="raise", return_train_score=True)
+
+
 def test_every_allowed_parameter_is_tested():
     untested = {type(learner): set(learner.safe) for learner in LEARNERS.values()}
-    for estimator in EXACT:
+    for estimator in [*EXACT, BINARY_CATBOOST]:
         defaults = type(estimator)().get_params()
         for name, value in estimator.get_params(deep=False).items():
             if name not in defaults or value is not defaults[name]:

@@ -18,6 +18,7 @@ class Growth:
     """How one configured learner's fit may be reused."""
 
     learner: Learner
+    parameter: str  # the one that counts members, without the step's prefix
     size: int
     resumes: bool = False
     exact: bool = True  # an inexact model depends on each size at which it was resumed
@@ -38,7 +39,8 @@ def find_growth(
         for name, value in params.items()
         if name not in defaults or identity(value) != identity(defaults[name])
     }
-    size = params[learner.size]
+    parameter = learner.size_parameter(params)
+    size = params.get(parameter)
     if not (
         _is_count(size)
         and isinstance(params.get("random_state"), Integral | None)  # None gets an integer
@@ -46,12 +48,12 @@ def find_growth(
         and learner.safe_arguments.issuperset(argument_names)
     ):
         return None
-    if continuation and continuation.parameter == step.prefix + learner.size:
+    if continuation and continuation.parameter == step.prefix + parameter:
         if learner.resumes_exactly(changed):
-            return Growth(learner, size, resumes=True)
+            return Growth(learner, parameter, size, resumes=True)
         if continuation.always and learner.resumes(changed):
-            return Growth(learner, size, resumes=True, exact=False)
-    return Growth(learner, size)
+            return Growth(learner, parameter, size, resumes=True, exact=False)
+    return Growth(learner, parameter, size)
 
 
 def _incremental_growth(step: Step, continuation: Continuation | None) -> Growth | None:
@@ -60,7 +62,7 @@ def _incremental_growth(step: Step, continuation: Continuation | None) -> Growth
     name = continuation.parameter.removeprefix(step.prefix)
     if name not in step.params or not Incremental.applies(step.build(), name):
         return None
-    return Growth(Incremental(name), step.params[name], resumes=True, exact=False)
+    return Growth(Incremental(name), name, step.params[name], resumes=True, exact=False)
 
 
 def _is_count(value: Any) -> bool:

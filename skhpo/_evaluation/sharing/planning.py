@@ -96,7 +96,7 @@ class Planner:
                 prefixes.append(self._number((prefixes[-1], step.key())))
             self._rows_with_prefix.update(prefixes)
             growth = find_growth(steps[-1], self._final_arguments(steps[-1]), self.continuation)
-            final = steps[-1].key(without=growth.learner.size if growth else None)
+            final = steps[-1].key(without=growth.parameter if growth else None)
             model = self._number(("model", prefixes[-1], final))
             self._recipes[row] = Recipe(steps, tuple(prefixes[1:]), model, growth)
         return self._recipes[row]

@@ -1,14 +1,14 @@
 """See a candidate as a chain of steps, each with the parameters that are its own."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from skhpo._sklearn import route_pipeline_arguments
-from skhpo._space.identity import identity
+from skhpo._sklearn import has_callbacks, route_pipeline_arguments
+from skhpo._space.identity import strict_identity
 
 Path = tuple[str, ...]
 
@@ -30,10 +30,16 @@ class Step:
     def key(self, without: str | None = None) -> Hashable:
         """Equal for steps that are configured alike, apart from the parameter `without`."""
         params = sorted(item for item in self.params if item != without)
-        return self.path, id(self.template), *((n, identity(self.params[n])) for n in params)
+        return self.path, id(self.template), *((n, strict_identity(self.params[n])) for n in params)
+
+    def having(self, params: dict[str, Any]) -> "Step":
+        return replace(self, params=self.params | params)
 
     def build(self) -> Any:
-        return clone(self.template).set_params(**clone(self.params, safe=False))
+        estimator = clone(self.template)
+        if self.params:  # some estimators refuse an empty call, and some return nothing
+            estimator.set_params(**clone(self.params, safe=False))
+        return estimator
 
 
 def decompose(estimator: Any, params: dict[str, Any]) -> tuple[Step, ...]:
@@ -54,6 +60,8 @@ def _parts(whole: Step) -> list[Step] | None:
     """The steps of a pipeline, or None where only its own `fit` knows what to do."""
     pipeline = whole.template
     if type(pipeline) is not Pipeline or pipeline.verbose or pipeline.transform_input:
+        return None
+    if has_callbacks(pipeline):
         return None
     nested: dict[str, dict[str, Any]] = {name: {} for name, _ in pipeline.steps}
     if len(nested) != len(pipeline.steps):

@@ -45,7 +45,7 @@ def run_task(
     n_threads = min(task.n_threads, openmp_threads())
     bench = Bench(problem, X, {task.fits[0].split: split}, cache, n_threads)
     # OpenMP's limit belongs to the thread, and joblib sets it for processes only.
-    with threadpool_controller().limit(limits=n_threads, user_api="openmp"):
+    with threadpool_controller().select(user_api="openmp").limit(limits=n_threads):
         return _prepare(task, bench) if task.prepare_depth else _fit(task, bench)
 
 
