@@ -14,7 +14,7 @@ from distributed import KilledWorker, as_completed
 from joblib import parallel_config
 from joblib._utils import eval_expr
 
-from skhpo._evaluation.workers.pool import Call, WorkerLost
+from skhpo._evaluation.workers.calls import Call, WorkerLost
 from skhpo._evaluation.workers.tasks import TaskResult, run_task
 from skhpo._sklearn import with_current_settings
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from joblib.externals.loky.backend.reduction import get_loky_pickler
 
+# Arrays of at least this size go to shared memory. It is joblib's own default, max_nbytes="1M".
 LARGE_ARRAY_BYTES = 1 << 20
 
 

@@ -1,44 +1,25 @@
 """Run tasks on joblib's active backend."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import islice
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 from joblib import cpu_count, effective_n_jobs
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
-from skhpo._evaluation.jobs import Problem, Split
-from skhpo._evaluation.sharing.stages import Stage
 from skhpo._evaluation.threads import blas_threads
+from skhpo._evaluation.workers.calls import Call, WorkerLost, Workers
 from skhpo._evaluation.workers.packing import Packed
-from skhpo._evaluation.workers.tasks import Task, TaskResult, run_task
+from skhpo._evaluation.workers.tasks import TaskResult, run_task
 
-TASKS_PER_BATCH = 4  # per worker, on backends that return nothing until all is done
+__all__ = ["Call", "WorkerLost", "Workers", "open_workers"]
 
-
-class Call(NamedTuple):
-    """The arguments of `run_task`. All but the first recur, and are sent as seldom as possible."""
-
-    task: Task
-    problem: Problem
-    X: Any
-    split: Split
-    stages: Mapping[int, Stage]
-
-
-class WorkerLost(Exception):
-    """A worker process died, and took the unfinished tasks with it."""
-
-
-class Workers(Protocol):
-    count: int
-    threads_each: int
-
-    def run(self, calls: Iterator[Call], receive: Callable[[TaskResult], None]) -> None:
-        """Hand each result to `receive` as it comes. May draw on `calls` from another thread."""
+# Some backends return nothing until a whole batch is done. A batch has this many tasks for each
+# worker: more would lose more to a crash, and fewer would leave workers idle. Not tuned.
+TASKS_PER_BATCH = 4
 
 
 @contextmanager
