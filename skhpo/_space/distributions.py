@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,20 @@ from skhpo._arrays import Floats
 from skhpo._space.dimensions import Dimension, Integer, Real
 from skhpo._space.identity import content, find, is_number
 
+# None of these is tuned.
+# The size of the sample that stands in for an object that can only draw.
 N_DRAWS = 4096
+# A discrete distribution is listed value by value if this many values hold nearly all of it.
 MAX_TABULATED = 10_000
-# A draw never hits the end of a distribution, and users rely on that: uniform(0, 1) is a common
-# range for a rate that must be positive.
+# The probability left out at a finite end. A draw never hits that end, and users rely on it:
+# uniform(0, 1) is a common range for a rate that must be positive.
 END_MARGIN = 1e-6
+# The probability left out of an infinite tail, so that the ends of the search are sensible values.
 UNBOUNDED_TAIL = 1e-3
+# A discrete value with no more than this probability is left out.
 DISCRETE_TAIL = 1e-9
+# A distribution is taken for uniform, or log-uniform, if it agrees with one at these quantiles.
+CHECKED_QUANTILES = np.linspace(0.05, 0.95, 7)
 
 
 class OpenReal(Real):
@@ -109,8 +117,15 @@ class Drawn(Weighted):
         return value
 
 
+def is_distribution(value: Any) -> bool:
+    """Whether `value` can draw with `rvs`, or is a random variable such as SciPy's `Normal()`."""
+    return (hasattr(value, "rvs") or hasattr(value, "icdf")) and not isinstance(value, Dimension)
+
+
 def from_distribution(source: Any) -> Dimension:
-    """The dimension that draws what `source.rvs` draws."""
+    """The dimension that draws what `source` draws."""
+    if not hasattr(source, "rvs"):
+        return _from_random_variable(source)
     family = getattr(source, "dist", source)
     if not isinstance(family, rv_continuous | rv_discrete):
         return Drawn(source)
@@ -120,33 +135,58 @@ def from_distribution(source: Any) -> Dimension:
             f"write {family.name}({family.shapes})."
         )
     low, high = source.support()
-    if np.ndim(low):
+    # The support is NaN for a scale of 0, which draws one value, and for wrong arguments, which
+    # `rvs` refuses.
+    if np.ndim(low) or np.isnan(low) or not _has_probabilities(family):
         return Drawn(source)
-    if not low <= high:
-        raise ValueError(
-            f"scipy.stats.{family.name} does not accept the arguments "
-            f"{(*source.args, *source.kwds.values())}: see its documentation."
-        )
-    if isinstance(family, rv_discrete):
-        return _from_discrete(source, family)
-    if family.name == "uniform":
-        return OpenReal(low, high)
-    is_log_uniform = family.name in ("loguniform", "reciprocal") and low > 0
-    if is_log_uniform and math.isclose(source.median(), math.sqrt(low) * math.sqrt(high)):
-        return OpenReal(low, high, log=True)
+    if hasattr(family, "xk"):  # rv_discrete(values=...), perhaps shifted
+        return _likely_values(family.xk + (low - family.xk[0]), family.pk)
+    if family.name == "randint":
+        return Integer(low, high)
+    return _from_discrete(source) if isinstance(family, rv_discrete) else _from_continuous(source)
+
+
+def _has_probabilities(family: Any) -> bool:
+    """SciPy derives each of these methods from the others, without end if none is defined."""
+    base = rv_discrete if isinstance(family, rv_discrete) else rv_continuous
+    names = "_pdf", "_pmf", "_cdf"
+    return any(getattr(type(family), n, None) is not getattr(base, n, None) for n in names)
+
+
+def _from_random_variable(variable: Any) -> Dimension:
+    """Give SciPy's newer random variables the method names of its frozen distributions."""
+    median = variable.median()
+    if np.ndim(median) or np.isnan(median):
+        raise ValueError(f"{variable!r} must have valid arguments, and one number for each.")
+    source = SimpleNamespace(
+        support=variable.support, ppf=variable.icdf, cdf=variable.cdf, sf=variable.ccdf
+    )
+    if any(kind.__name__ == "DiscreteDistribution" for kind in type(variable).__mro__):
+        source.pmf = variable.pmf
+        return _from_discrete(source)
+    return _from_continuous(source)
+
+
+def _from_continuous(source: Any) -> Dimension:
+    """A plain range where that is the same distribution, as it is quicker and plots better."""
+    low, high = source.support()
+    for log in (False, True):
+        if math.isfinite(high - low) and (low > 0 or not log):
+            plain = OpenReal(low, high, log=log)
+            positions = [plain.position(value) for value in source.ppf(CHECKED_QUANTILES)]
+            if np.allclose(positions, CHECKED_QUANTILES):
+                return plain
     return Quantiles(source, float)
 
 
-def _from_discrete(source: Any, family: Any) -> Dimension:
-    low, high = source.support()
-    if family.name == "randint":
-        return Integer(low, high)
-    if hasattr(family, "xk"):  # rv_discrete(values=...), perhaps shifted
-        values, weights = family.xk + (low - family.xk[0]), family.pk
-    elif source.sf((first := source.ppf(DISCRETE_TAIL)) + MAX_TABULATED) > UNBOUNDED_TAIL:
+def _from_discrete(source: Any) -> Dimension:
+    first = source.ppf(DISCRETE_TAIL)
+    if source.sf(first + MAX_TABULATED) > UNBOUNDED_TAIL:
         return Quantiles(source, int)
-    else:
-        values = int(first) + np.arange(MAX_TABULATED + 1)
-        weights = source.pmf(values)
-    likely = weights > DISCRETE_TAIL
-    return Weighted(values[likely].tolist(), weights[likely])
+    values = int(first) + np.arange(MAX_TABULATED + 1)
+    return _likely_values(values, source.pmf(values))
+
+
+def _likely_values(values: Any, probabilities: Any) -> Dimension:
+    likely = probabilities > DISCRETE_TAIL
+    return Weighted(values[likely].tolist(), probabilities[likely])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from skhpo._space.dimensions import Categorical, Dimension, Integer, Real, is_collection
-from skhpo._space.distributions import from_distribution
+from skhpo._space.distributions import from_distribution, is_distribution
 from skhpo._space.identity import is_number
 
 Constraint = Callable[[dict[str, Any]], Any]
@@ -63,12 +63,12 @@ def _dimension(values: Any, grid: bool) -> Dimension:
         raise TypeError(
             f"{values!r} is another library's way to write skhpo's {spelling}: {advice}."
         )
-    if grid and (isinstance(values, Real) or _is_distribution(values)):
+    if grid and (isinstance(values, Real) or is_distribution(values)):
         raise TypeError(
             f"a grid needs a finite list of values, got {values!r}. List them, for example with "
             "numpy.geomspace, or search the range with GPBayesSearchCV."
         )
-    if _is_distribution(values):
+    if is_distribution(values):
         return from_distribution(values)
     if not grid and isinstance(values, tuple) and len(values) == 2 and all(map(is_number, values)):
         raise ValueError(
@@ -80,10 +80,6 @@ def _dimension(values: Any, grid: bool) -> Dimension:
         low, high = sorted((span[0], span[-1]))
         return Integer(low, high, step=abs(span.step), when=dimension.when)
     return dimension
-
-
-def _is_distribution(values: Any) -> bool:
-    return hasattr(values, "rvs") and not isinstance(values, Dimension)
 
 
 def _foreign_spelling(values: Any) -> str | None:
