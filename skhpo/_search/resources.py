@@ -1,6 +1,5 @@
 """The limits of Hyperband's resource: what "auto" means, and which values are refused."""
 
-from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -8,39 +7,49 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import get_tags
 
-from skhpo._search.names import check_names
+from skhpo._search.names import check_names, configured, searched_parts
 from skhpo._search.subsets import RowSubsets
 from skhpo._sklearn import count_rows
 from skhpo._space import Integer, Space
 from skhpo._strategy.hyperband.brackets import Schedule, hyperband_schedule, lay_out, rung_resources
 
-WIDEST_SPAN = 27  # of the last rung over the first; beyond it, scoring costs more than fitting
-FEWEST_STEPS = 5
-FEWEST_ROWS = 30
+# These are rules of thumb, and none is tuned.
+# The last rung has at most this many times the first one's resource. With less than that on the
+# first rung, scoring costs more than fitting.
+WIDEST_SPAN = 27
+# The first rung should have this many trees, epochs or other steps.
+ENOUGH_STEPS = 5
+# It should have this many rows, so many for each feature, and so many outside the largest class.
 ENOUGH_ROWS = 60
-ROWS_PER_CLASS = 5
 ROWS_PER_FEATURE = 2
 MINORITY_ROWS = 10
+# It must have this many rows, and so many for each class.
+FEWEST_ROWS = 30
+ROWS_PER_CLASS = 5
 
 
 class Limits(NamedTuple):
     """The full resource, and how small a first rung may be."""
 
     most: int
-    enough: int  # given up where a second rung has no room otherwise
-    least: int  # never given up
+    enough: int  # what the first rung should have, unless that leaves no room for a second
+    least: int  # what it must have
 
     def schedule(
         self, min_resources: Any, factor: int, n_brackets: int | None, n_sweeps: int
     ) -> Schedule:
-        if min_resources != "auto":
-            return hyperband_schedule(
-                min_resources, self.most, factor=factor, n_brackets=n_brackets, n_sweeps=n_sweeps
+        if min_resources == "auto":
+            least = max(min(self.enough, self.most // factor), self.least)
+        else:
+            least = int(min_resources)
+            textbook = hyperband_schedule(
+                least, self.most, factor=factor, n_brackets=n_brackets, n_sweeps=n_sweeps
             )
-        # Too little of the resource costs rungs, but no candidates: on 100 rows the textbook
-        # schedule would try one.
+            if len(textbook[0].n_resources) > 1:
+                return textbook
+        # With room for one rung, the textbook schedule tries a single candidate. So we take the
+        # candidates of the widest schedule, and leave out only the rungs that have no room.
         n_rungs = max(len(rung_resources(1, WIDEST_SPAN, factor)), 2)
-        least = max(min(self.enough, self.most // factor), self.least)
         resources = rung_resources(least, self.most, factor)[-n_rungs:]
         return lay_out(resources, n_rungs, factor, n_brackets, n_sweeps)
 
@@ -75,7 +84,11 @@ def parameter_limits(estimator: Any, space: Space, name: str, max_resources: Any
         )
     alternatives = [{**alternative, name: Integer(1, 2)} for alternative in space.alternatives]
     check_names(estimator, alternatives, constrained=False)
-    values = list(_own_values(estimator, space, name))
+    values = [
+        configured(estimator, parts).get_params().get(name)
+        for alternative in space.alternatives
+        for parts in searched_parts(name, alternative)
+    ]
     for value in values:
         if isinstance(value, bool) or not isinstance(value, Integral | None):
             raise ValueError(
@@ -84,22 +97,10 @@ def parameter_limits(estimator: Any, space: Space, name: str, max_resources: Any
             )
     if max_resources == "auto":
         if len(set(values)) != 1 or values[0] is None or values[0] < 1:
-            found = " or ".join(map(repr, dict.fromkeys(values or [None])))
+            found = " or ".join(map(repr, dict.fromkeys(values)))
             raise ValueError(
                 f"max_resources='auto' takes the estimator's own {name!r}, but that is {found}. "
                 "Give the value for the final model, as in max_resources=500."
             )
         max_resources = values[0]
-    return Limits(int(max_resources), FEWEST_STEPS, 1)
-
-
-def _own_values(estimator: Any, space: Space, name: str) -> Iterator[Any]:
-    """The parameter's value in each estimator that can hold it: steps may be searched too."""
-    for alternative in space.alternatives:
-        parents = [other for other in alternative if name.startswith(f"{other}__")]
-        if parents:
-            parent = max(parents, key=len)
-            for choice in alternative[parent].choices or ():
-                yield choice.get_params().get(name.removeprefix(f"{parent}__"))
-        else:
-            yield estimator.get_params().get(name)
+    return Limits(int(max_resources), ENOUGH_STEPS, 1)

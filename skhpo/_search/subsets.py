@@ -10,7 +10,9 @@ from sklearn.utils.multiclass import type_of_target
 from skhpo._arrays import Indices
 from skhpo._evaluation.jobs import Split
 
-N_OF_EACH_CLASS = 2  # with fewer, a learner can neither estimate a spread nor split off a part
+# A subset starts with this many rows of each class. With fewer, a learner can neither estimate a
+# class's variance nor hold out some of its rows.
+N_OF_EACH_CLASS = 2
 
 
 class RowSubsets:

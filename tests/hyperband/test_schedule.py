@@ -125,6 +125,17 @@ def test_automatic_limits_of_rows(n_rows, n_features, every, expected):
     assert search.schedule_.n_candidates == 27
 
 
+@pytest.mark.parametrize(
+    ("min_resources", "resources", "n_candidates"),
+    [(200, (400,), 49), (400, (400,), 49), (133, (133, 400), 5)],
+)
+def test_room_for_one_rung_costs_no_candidates(min_resources, resources, n_candidates):
+    search = HyperbandSearchCV(Witness(), SPACE, cv=2, min_resources=min_resources)
+    search.fit(np.zeros((800, 1)), np.arange(800) % 2)
+    assert search.schedule_[0].n_resources == resources
+    assert len(set(search.cv_results_["param_a"])) == n_candidates
+
+
 def test_resource_of_a_searched_step():
     space = {"model": [Curve(epochs=9), Curve(epochs=9, b=1)], "model__a": Real(0, 1)}
     search = HyperbandSearchCV(Pipeline([("model", Witness())]), space, resource="model__epochs")

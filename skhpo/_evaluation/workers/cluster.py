@@ -12,7 +12,6 @@ from typing import Any
 from dask import config
 from distributed import KilledWorker, as_completed
 from joblib import parallel_config
-from joblib._utils import eval_expr
 
 from skhpo._evaluation.workers.calls import Call, WorkerLost
 from skhpo._evaluation.workers.tasks import TaskResult, run_task
@@ -40,12 +39,9 @@ def _run_boxed(function: _Box, task: _Box, nodes: _Box, *recurring: _Box) -> Any
 class ClusterWorkers:
     threads_each = 1  # Dask counts each of its threads as a worker
 
-    def __init__(self, backend: Any, pre_dispatch: int | str) -> None:
-        self.count: int = backend.effective_n_jobs(-1)
+    def __init__(self, backend: Any, count: int, n_ahead: int | None) -> None:
+        self.count, self._n_ahead = count, n_ahead
         self._backend, self._client = backend, backend.client
-        self._n_ahead = None
-        if pre_dispatch != "all":
-            self._n_ahead = int(eval_expr(str(pre_dispatch).replace("n_jobs", str(self.count))))
         self._sent: dict[int, tuple[Any, Any]] = {}
 
     def run(self, calls: Iterator[Call], receive: Callable[[TaskResult], None]) -> None:

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from joblib import cpu_count, effective_n_jobs
+from joblib._utils import eval_expr
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
@@ -29,15 +30,30 @@ def open_workers(n_jobs: int | None, pre_dispatch: int | str) -> Iterator[Worker
     if type(backend).__name__ == "DaskDistributedBackend":
         from skhpo._evaluation.workers.cluster import ClusterWorkers
 
-        yield ClusterWorkers(backend, pre_dispatch)
+        count = backend.effective_n_jobs(-1)
+        yield ClusterWorkers(backend, count, _count_tasks_ahead(pre_dispatch, count))
         return
     count = effective_n_jobs(n_jobs)
     if count == 1:
         yield None
         return
     return_as = "generator_unordered" if backend.supports_return_generator else "list"
-    with Parallel(n_jobs, return_as=return_as, pre_dispatch=pre_dispatch, batch_size=1) as parallel:
+    n_ahead = _count_tasks_ahead(pre_dispatch, count) or "all"
+    with Parallel(n_jobs, return_as=return_as, pre_dispatch=n_ahead, batch_size=1) as parallel:
         yield JoblibWorkers(parallel, count, getattr(backend, "uses_threads", False))
+
+
+def _count_tasks_ahead(pre_dispatch: int | str, n_workers: int) -> int | None:
+    """How many tasks may be under way at once, as joblib reads `pre_dispatch`; None for all."""
+    if pre_dispatch == "all":
+        return None
+    n_tasks = int(eval_expr(str(pre_dispatch).replace("n_jobs", str(n_workers))))
+    if n_tasks < 1:
+        raise ValueError(
+            f"pre_dispatch={pre_dispatch!r} means {n_tasks} tasks at a time on {n_workers} "
+            "workers, so no fit would start. Give at least 1, or '2*n_jobs'."
+        )
+    return n_tasks
 
 
 class JoblibWorkers:
