@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest lint doc wheel
+.PHONY: demo test test-oldest test-parity lint doc wheel
 
 # Each environment is made on first use, and again when the requirements change.
 .venv/ready: setup.cfg
@@ -13,9 +13,12 @@ BIN := .venv/bin
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
 
+# The lower bounds in setup.cfg.
+OLDEST := scikit-learn==1.7.0 numpy==1.26.0 scipy==1.12.0 joblib==1.5.0
+
 .venv-oldest/ready: setup.cfg
 	$(PYTHON) -m venv .venv-oldest
-	.venv-oldest/bin/pip install --quiet "scikit-learn==1.7.0" --editable ".[test]"
+	.venv-oldest/bin/pip install --quiet $(OLDEST) --editable ".[test]"
 	touch $@
 
 # One thread each: the test processes fill the cores already.
@@ -30,6 +33,9 @@ test: .venv/test-ready
 
 test-oldest: .venv-oldest/ready
 	$(PYTEST) .venv-oldest/bin/python $(PYTEST_ARGS)
+
+test-parity: .venv/test-ready
+	$(PYTEST) $(BIN)/python .ci/check_grid_parity.py
 
 lint: .venv/test-ready .venv/lint-ready
 	$(BIN)/ruff check

@@ -14,7 +14,8 @@ ROOT = Path(__file__).parents[1]
 
 def main(folder):
     [wheel], [sdist] = folder.glob("*.whl"), folder.glob("*.tar.gz")
-    sources = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("skhpo/**/*.py")}
+    paths = [*ROOT.glob("skhpo/**/*.py"), *ROOT.glob("skhpo/**/*.toml")]
+    sources = {path.relative_to(ROOT).as_posix() for path in paths}
     package = sources | {"skhpo/py.typed"}
     with zipfile.ZipFile(wheel) as archive:
         in_wheel = {name for name in archive.namelist() if ".dist-info/" not in name}
