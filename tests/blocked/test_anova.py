@@ -12,6 +12,8 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM, anova_lm
 
 from skhpo import BlockedGridSearchCV
+from skhpo._analysis.blocked.anova import analyse_variance
+from skhpo._analysis.blocked.rotation import rotation_pvalue
 
 SMALL = {"mtry": [0, 1, 2], "node": [0, 1]}
 
@@ -88,14 +90,34 @@ def test_the_default_test_is_that_of_repeated_measures():
         assert table[term].error_term == f"{term}:partition"
 
 
-def test_more_than_two_levels_get_the_correction_of_greenhouse_and_geisser():
-    search = search_of(grid={"node": [0, 1, 2, 3]}, n_repeats=6)
-    theirs = AnovaRM(runs_of(search), "score", "partition", ["node"]).fit().anova_table.iloc[0]
+@pytest.mark.parametrize("n_repeats", [2, 6])
+def test_the_p_value_is_the_share_of_rotations_with_as_large_an_effect(n_repeats):
+    search = search_of(grid={"node": [0, 1, 2, 3]}, n_repeats=n_repeats)
+    scores = search.block_scores()[:, 0]
+    contrasts = scores - scores.mean(axis=1, keepdims=True)
+    directions = np.random.default_rng(0).normal(size=(50_000, n_repeats))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    observed = n_repeats * np.square(contrasts.mean(axis=0)).sum()
+    expected = np.mean(np.square(directions @ contrasts).sum(axis=1) >= observed)
+    assert search.anova()["node"].p_value == pytest.approx(expected, abs=0.007)
+
+
+@pytest.mark.parametrize("n_partitions", [2, 5, 100])
+@pytest.mark.parametrize("effect", [0, 0.5, 30])
+def test_rotating_one_contrast_gives_the_t_test(n_partitions, effect):
+    contrast = effect + np.random.default_rng(0).normal(size=(n_partitions, 1))
+    expected = stats.ttest_1samp(contrast, 0).pvalue.item()
+    assert rotation_pvalue(contrast) == pytest.approx(expected, abs=1e-10)
+
+
+def test_with_an_idle_crossed_seed_the_test_is_that_of_greenhouse_and_geisser():
+    scores = np.random.default_rng(0).normal(size=(6, 1, 4))
+    row = analyse_variance(scores.repeat(2, axis=1), {"node": np.arange(4)})["node"]
     centring = np.eye(4) - 1 / 4
-    covariance = centring @ np.cov(search.block_scores()[:, 0].T) @ centring
+    covariance = centring @ np.cov(scores[:, 0].T) @ centring
     epsilon = np.trace(covariance) ** 2 / (3 * np.square(covariance).sum())
-    expected = stats.f.sf(theirs["F Value"], epsilon * theirs["Num DF"], epsilon * theirs["Den DF"])
-    assert search.anova()["node"].p_value == pytest.approx(expected)
+    f_value = 6 * np.square(scores.mean(axis=(0, 1)) @ centring).sum() / np.trace(covariance)
+    assert row.p_value == pytest.approx(stats.f.sf(f_value, 3 * epsilon, 15 * epsilon))
 
 
 @pytest.mark.parametrize("test", ["partition", "permutation"])

@@ -131,9 +131,11 @@ def test_a_race_saves_fits_and_then_explains_why_it_has_no_analysis():
 @each_design
 def test_a_factor_without_effect_is_seldom_rejected_and_a_strong_one_mostly(design):
     strong = 12.0 * LEVELS["mtry"] + LEVELS["node"] + 4.0 * LEVELS["replace"]
-    runs = correlated_noise(np.random.default_rng(0), 300, *design) + strong
+    runs = correlated_noise(np.random.default_rng(0), 600 // design[1], *design) + strong
     tables = [analyse_variance(scores, LEVELS) for scores in runs]
-    assert np.mean([table["fraction"].p_value <= 0.05 for table in tables]) <= 0.07
+    # With a seed for each partition the test is exact. With crossed seeds it is conservative.
+    least = 0.03 if design[1] == 1 else 0
+    assert least <= np.mean([table["fraction"].p_value <= 0.05 for table in tables]) <= 0.07
     assert np.mean([table["mtry"].p_value <= 0.05 for table in tables]) > 0.9
 
 
@@ -162,7 +164,10 @@ def test_the_set_holds_a_best_that_is_noisier_than_the_rest(n_partitions, n_sett
     assert np.mean([0 in best_set(scores, 0.95) for scores in runs]) >= 0.93
 
 
-def test_equal_counts_of_errors_in_two_partitions_do_not_pass_for_certainty():
-    runs = counted_noise(np.random.default_rng(0), 400, 2, 8)
-    assert np.mean([len(best_set(scores, 0.95)) for scores in runs]) >= 0.93 * 8
+@pytest.mark.parametrize("n_settings", [2, 8])
+def test_equal_counts_of_errors_in_two_partitions_do_not_pass_for_certainty(n_settings):
+    runs = counted_noise(np.random.default_rng(0), 300, 2, n_settings)
+    assert np.mean([len(best_set(scores, 0.95)) for scores in runs]) >= 0.93 * n_settings
     assert np.mean([paired_difference(scores, 0, 1, 0.95).pvalue < 0.05 for scores in runs]) < 0.07
+    tables = [analyse_variance(scores, {"a": np.arange(n_settings)}) for scores in runs]
+    assert np.mean([table["a"].p_value < 0.05 for table in tables]) < 0.07

@@ -40,6 +40,7 @@ from skhpo._analysis.blocked.block_error import (
     usual_error,
 )
 from skhpo._analysis.blocked.factors import Factors, Term, orthonormal_basis
+from skhpo._analysis.blocked.rotation import rotation_pvalue
 from skhpo._analysis.paired import signal_ratio
 from skhpo._arrays import Floats, Indices
 from skhpo._checks import check_count
@@ -155,9 +156,17 @@ def _test_hyperparameters(model: _Model, term: ModelTerm) -> AnovaRow:
     for block in model.blocks:
         error, epsilon = model.row((block,), basis), model.sphericity((block,), basis)
         errors.append(Error(error.mean_sq, epsilon * error.df, epsilon * row.df))
-    tie = tie_error(model.scores @ basis, usual_error(model.scores), squared_weights=1)
-    errors.append(Error(prod(model.sizes.values()) * float(np.min(tie.variance)), tie.df, row.df))
-    return _tested(row, errors, " + ".join(f"{term.name}:{block}" for block in model.blocks))
+    contrasts = model.scores @ basis
+    effect = contrasts.mean(axis=(0, 1))
+    # Scores that count errors may show the observed effect equally in all partitions by chance.
+    along_effect = contrasts @ effect[:, None] / (np.linalg.norm(effect) or 1)
+    tie = tie_error(along_effect, usual_error(model.scores), squared_weights=1)
+    errors.append(Error(prod(model.sizes.values()) * float(np.sum(tie.variance)), tie.df, row.df))
+    row = _tested(row, errors, " + ".join(f"{term.name}:{block}" for block in model.blocks))
+    if SEED in model.blocks or row.df == 1 or errors[-1].variance or not 0 < row.f_value < np.inf:
+        return row
+    # With partitions as the only source of chance there is an exact test, which has more power.
+    return row._replace(p_value=rotation_pvalue(contrasts[:, 0]))
 
 
 def _test_block_term(model: _Model, term: ModelTerm) -> AnovaRow:

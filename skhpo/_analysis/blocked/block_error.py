@@ -19,15 +19,15 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import betaincinv
+from scipy.special import betaincinv, fdtrc
 
 from skhpo._arrays import Floats
 
 # Differences of this relative size are rounding error.
 RESOLUTION = 1e-12
 
-# Smaller p-values are reported as 0: their critical values would overflow.
-MIN_PVALUE = 1e-100
+# SciPy's quantiles can fail at smaller levels, so the search for a p-value stops here.
+MIN_PVALUE = 1e-16
 
 # A contrast counts as the same in all partitions if its standard deviation is below both of these
 # shares, of its mean and of the usual one. Chosen by hand, so that equal counts of errors qualify
@@ -66,7 +66,9 @@ def block_errors(values: Floats) -> list[Error]:
 def usual_error(scores: Floats) -> Error:
     """The error that partitions give a typical setting, from the differences between neighbours."""
     complete = scores[..., np.isfinite(scores).all(axis=(0, 1))]
-    variances, df, _ = block_errors(np.diff(complete))[0]
+    # A lone difference in two partitions has no other to be compared with, so the scores stand in.
+    is_lone = len(scores) == complete.shape[2] == 2
+    variances, df, _ = block_errors(complete * np.sqrt(2) if is_lone else np.diff(complete))[0]
     varying = np.extract(variances > rounding_error(scores) ** 2, variances)
     if not len(varying):
         return Error(0.0, df)
@@ -122,6 +124,9 @@ def pvalue_of(size: float, errors: Sequence[Error]) -> float:
 
     if size == 0:
         return 1.0
+    if len(present := [error for error in errors if error.variance]) == 1:
+        variance, df, numerator_df = present[0]
+        return float(fdtrc(numerator_df, df, size**2 / variance).item())
     if excess(np.log(MIN_PVALUE)) < 0:
         return 0.0
     return float(np.exp(brentq(excess, np.log(MIN_PVALUE), 0)))
