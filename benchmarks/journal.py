@@ -30,10 +30,10 @@ def kill_and_resume():
             with tempfile.TemporaryDirectory() as folder:
                 moment, delay = rng.integers(whole.n_fits_ * 0.9), rng.uniform(0, 0.002)
                 n_ran = kills.run_and_kill(kind, folder, moment, delay)
-                resumed = kills.search_for(kind, Path(folder, "journal.db")).fit(kills.X, kills.y)
+                resumed, n_new = kills.resume(kind, folder)
             counts["runs"] += 1
-            counts["mid-search"] += resumed.n_fits_ > 0
-            repeated = max(repeated, n_ran + resumed.n_fits_ - whole.n_fits_)
+            counts["mid-search"] += n_new > 0
+            repeated = max(repeated, n_ran + n_new - whole.n_fits_)
             try:
                 assert_same_results(resumed.cv_results_, whole.cv_results_)
             except AssertionError:

@@ -4,6 +4,7 @@ from skhpo._analysis.importances import param_importances
 from skhpo._analysis.one_standard_error import one_standard_error
 from skhpo._assessment.forecast_tests import diebold_mariano
 from skhpo._assessment.nested import nested_cross_validate
+from skhpo._evaluation.journal import read_journal
 from skhpo._plot.blocks import BlockScoresDisplay
 from skhpo._plot.brackets import BracketDisplay
 from skhpo._plot.convergence import ConvergenceDisplay
@@ -48,4 +49,5 @@ __all__ = [
     "nested_cross_validate",
     "one_standard_error",
     "param_importances",
+    "read_journal",
 ]

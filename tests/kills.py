@@ -10,6 +10,8 @@ import numpy as np
 from searches import make
 from sklearn.base import BaseEstimator, RegressorMixin
 
+from skhpo import read_journal
+
 X = np.random.default_rng(0).normal(size=(240, 2))
 y = X[:, 0] + X[:, 1] ** 2
 
@@ -70,3 +72,11 @@ def run_and_kill(kind, folder, n_evaluations, delay, n_jobs=1):
     if n_jobs > 1:  # its workers outlive it
         os.killpg(process.pid, signal.SIGTERM)
     return log.stat().st_size
+
+
+def resume(kind, folder):
+    """The finished search, and how many evaluations it added to the journal."""
+    journal = Path(folder, "journal.db")
+    n_before = len(read_journal(journal)["split"]) if journal.exists() else 0
+    search = search_for(kind, journal).fit(X, y)
+    return search, len(read_journal(journal)["split"]) - n_before

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn import get_config
 
 from skhpo._evaluation.fitting import Bench, Report
 from skhpo._evaluation.jobs import Request
-from skhpo._evaluation.journal.keys import JournalKeys
+from skhpo._evaluation.journal.recorder import Recorder
 from skhpo._evaluation.journal.store import Journal
 from skhpo._evaluation.sharing.planning import Fit, Planner
 from skhpo._evaluation.sharing.stages import StageCache
@@ -21,7 +22,11 @@ from skhpo._sklearn import openmp_threads
 
 
 class Evaluator:
-    """The evaluation layer of one `fit`. Only the order of its answers depends on the workers."""
+    """The evaluation layer of one `fit`. Only the order of its answers depends on the workers.
+
+    `n_fits` counts the fits that ran, including those that check a journal. Set `needs_work` for a
+    strategy that reads `Outcome.work`.
+    """
 
     def __init__(
         self,
@@ -30,10 +35,21 @@ class Evaluator:
         workers: Workers | None,
         journal: Journal | None,
         choices: Iterable[tuple[str, Any]],
+        *,
+        needs_work: bool = False,
     ) -> None:
         self.planner, self.problem = planner, planner.problem
-        self._journal = journal
-        self._keys = JournalKeys(self.problem, X, choices) if journal else None
+        self.n_fits = 0
+        self._X, self._workers = X, workers
+        self._recorder = journal and Recorder(
+            journal,
+            self.problem,
+            X,
+            choices,
+            planner.waypoints,
+            self._repeat,
+            needs_work=needs_work,
+        )
         self._checkpoints: dict[tuple[int, int], tuple[int, Any]] = {}
         limit = int(get_config()["working_memory"] * 2**20)
         # Inside someone else's worker, joblib has capped OpenMP, which LightGBM would ignore.
@@ -47,10 +63,10 @@ class Evaluator:
         self, requests: list[Request], record: Callable[[Job, Outcome], None], deadline: Deadline
     ) -> None:
         """Call `record` for each job as it finishes. Past the deadline, jobs are left out."""
-        keys: dict[Job, str] = {}
-        if self._journal and self._keys:
-            keys = {r.job: self._keys.key(r, self.planner.waypoints(r)) for r in requests}
-            requests = [r for r in requests if not self._recall(r.job, keys[r.job], record)]
+        recalled = self._recorder.recall(requests) if self._recorder else {}
+        for job, outcome in recalled.items():
+            record(job, outcome)
+        requests = [request for request in requests if request.job not in recalled]
         candidates = {request.job: request.candidate for request in requests}
         fits = self.planner.plan(requests)
         for fit in fits:
@@ -59,8 +75,9 @@ class Evaluator:
 
         def deliver(fit: Fit, report: Report) -> None:
             shared_time.divide(fit, report)
-            if self._journal:
-                self._journal.write({keys[job]: out for job, out in report.outcomes.items()})
+            self.n_fits += sum(outcome.fitted for outcome in report.outcomes.values())
+            if self._recorder:
+                self._recorder.store(report.outcomes)
             if report.checkpoint is not None:
                 job, _, size = fit.members[0]
                 self._checkpoints[candidates[job], job.split] = size, report.checkpoint
@@ -80,12 +97,15 @@ class Evaluator:
         """Free the checkpoints of all other candidates."""
         self._checkpoints = {k: v for k, v in self._checkpoints.items() if k[0] in candidates}
 
-    def _recall(self, job: Job, key: str, record: Callable[[Job, Outcome], None]) -> bool:
-        outcome = self._journal.read(key) if self._journal else None
-        if outcome is None or (outcome.error and self.problem.raises):
-            return False
-        record(job, outcome)
-        return True
+    def _repeat(self, requests: list[Request]) -> list[Outcome]:
+        """Evaluate with a new evaluator, so that no cached step or checkpoint hides a change."""
+        planner = Planner(self.problem, self.planner.continuation, many_rounds=False)
+        evaluator = Evaluator(planner, self._X, self._workers, None, ())
+        requests = [replace(r, job=r.job._replace(row=row)) for row, r in enumerate(requests)]
+        outcomes: dict[Job, Outcome] = {}
+        evaluator.run(requests, outcomes.__setitem__, Deadline())
+        self.n_fits += evaluator.n_fits
+        return [outcomes[request.job] for request in requests]
 
     def _attach_checkpoint(self, fit: Fit, candidates: dict[Job, int]) -> None:
         job, _, size = fit.members[0]

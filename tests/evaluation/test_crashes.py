@@ -25,11 +25,11 @@ def test_a_killed_search_resumes_to_the_same_result(kind, tmp_path):
         (folder := tmp_path / str(attempt)).mkdir()
         moment = rng.integers(2, whole.n_fits_ * 0.7)
         n_ran = kills.run_and_kill(kind, folder, moment, rng.uniform(0, 0.002))
-        resumed = kills.search_for(kind, folder / "journal.db").fit(kills.X, kills.y)
+        resumed, n_new = kills.resume(kind, folder)
         assert_same_results(resumed.cv_results_, whole.cv_results_)
         assert list(resumed.predict(kills.X)) == list(whole.predict(kills.X))
         assert n_ran >= moment
-        assert resumed.n_fits_ - (whole.n_fits_ - n_ran) in (0, 1)  # the one under way
+        assert n_new - (whole.n_fits_ - n_ran) in (0, 1)  # the one under way
 
 
 def test_only_the_job_that_crashes_alone_fails(tmp_path):
@@ -43,7 +43,7 @@ def test_only_the_job_that_crashes_alone_fails(tmp_path):
     assert list(results["status"]) == ["complete", "failed", "complete", "complete"]
     expected = np.where([0, 1, 0, 0], np.nan, healthy.cv_results_["mean_test_score"])
     np.testing.assert_array_equal(results["mean_test_score"], expected)
-    # The crash is not in the journal, so it is tried again.
+    # A failure never answers, so it is tried again.
     with pytest.raises(RuntimeError, match="worker process died"):
         search.set_params(error_score="raise").fit(X, y)
 

@@ -1,52 +1,103 @@
-"""A journal entry's key: a digest of everything that determines its score."""
+"""A journal entry's key: a digest of everything that is known to determine its score."""
 
-from collections.abc import Hashable, Iterable
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import astuple
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 import sklearn
 
 from skhpo._evaluation.jobs import Problem, Request
-from skhpo._evaluation.journal.fingerprint import fingerprint
+from skhpo._evaluation.journal.fingerprint import Fingerprint
 from skhpo._sklearn import calls_score_method
-from skhpo._space.identity import identity
 
+# Raise this when a change to skhpo changes an outcome: earlier entries then no longer answer.
+# Entries of format 1 do not depend on it; `format_1.py` says which of them still answer.
+SCORES_VERSION = 1
 SETTINGS_THAT_CHANGE_SCORES = ("assume_finite", "enable_metadata_routing", "transform_output")
 
 
-class JournalKeys:
-    """Each part is fingerprinted once per `fit`."""
+def problem_parts(problem: Problem, X: Any) -> list[Any]:
+    """What all evaluations of a search have in common. Format 1 depends on this very list."""
+    config = sklearn.get_config()
+    return [
+        problem.estimator,
+        X,
+        problem.y,
+        (problem.fit_params, problem.score_params),
+        # The default scorer adds nothing to the estimator, but holds the user's own copy.
+        None if calls_score_method(problem.scorer) else problem.scorer,
+        (problem.score_train, [config[name] for name in SETTINGS_THAT_CHANGE_SCORES]),
+        [package.__version__ for package in (np, scipy, sklearn)],
+    ]
+
+
+class Known(NamedTuple):
+    value: Any  # holding it keeps its id from being used again
+    digest: str
+    needs_check: bool
+
+
+class Keys:
+    """The keys of one search. Each object is fingerprinted once."""
 
     def __init__(self, problem: Problem, X: Any, choices: Iterable[tuple[str, Any]]) -> None:
-        config = sklearn.get_config()
-        parts = {
-            "estimator": problem.estimator,
-            "X": X,
-            "y": problem.y,
-            "the arguments of fit": (problem.fit_params, problem.score_params),
-            # The default scorer adds nothing to the estimator, but holds the user's own copy.
-            "scoring": None if calls_score_method(problem.scorer) else problem.scorer,
-            "settings": (problem.score_train, [config[n] for n in SETTINGS_THAT_CHANGE_SCORES]),
-            "versions": [package.__version__ for package in (np, scipy, sklearn)],
-        }
-        self._search = b"".join(fingerprint(value, name) for name, value in parts.items())
-        self._known: dict[Hashable, tuple[Any, bytes]] = {}
-        for name, choice in choices:  # so that none is refused after hours of fitting
-            self._once(choice, name)
+        self._known: dict[int, Known] = {}
+        self._lookalikes: Counter[str] = Counter()
+        self.values: dict[str, Any] = {}  # by digest
+        parts = [self._know(part) for part in problem_parts(problem, X)]
+        self.problem = _digest(SCORES_VERSION, [part.digest for part in parts])
+        self._problem_needs_check = any(part.needs_check for part in parts)
+        for _, choice in choices:
+            self._know(choice)
 
     def key(self, request: Request, waypoints: tuple[int, ...] | None) -> str:
         split = request.split
-        digest = sha256(self._search)
-        digest.update(self._once(split.train, "a split") + self._once(split.test, "a split"))
-        digest.update(repr((split.seed, split.overrides_seeds, waypoints)).encode())
-        for name in sorted(request.params):
-            digest.update(repr(name).encode() + self._once(request.params[name], name))
-        return digest.hexdigest()
+        return _digest(
+            self.problem,
+            (self.digest(split.train), self.digest(split.test)),
+            (int(split.seed), split.overrides_seeds, split.varies_seeds),
+            (waypoints, request.rounds and astuple(request.rounds)),
+            [(name, self.digest(request.params[name])) for name in sorted(request.params)],
+        )
 
-    def _once(self, value: Any, name: str) -> bytes:
-        key = identity(value)
-        if key not in self._known:
-            self._known[key] = value, fingerprint(value, name)  # holding `value` keeps its id
-        return self._known[key][1]
+    def digest(self, value: Any) -> str:
+        return self._know(value).digest
+
+    def needs_check(self, request: Request) -> bool:
+        """Whether an equal key leaves it open that the score has changed."""
+        values = request.params.values()
+        return self._problem_needs_check or any(self._know(v).needs_check for v in values)
+
+    def variables(self) -> dict[str, str]:
+        """Digests of the present values of the variables that the user's code can see."""
+        digests = {}
+        for known in self._known.values():
+            waiting = Fingerprint.of(known.value).variables if known.needs_check else {}
+            seen = set(waiting)
+            while waiting:
+                name, value = waiting.popitem()
+                fingerprint = Fingerprint.of(value)
+                if not isinstance(value, np.random.Generator | np.random.RandomState):
+                    digests[f"{known.digest[:8]} {name}"] = fingerprint.digest.hex()[:16]
+                waiting |= {n: v for n, v in fingerprint.variables.items() if n not in seen}
+                seen.update(waiting)
+        return digests
+
+    def _know(self, value: Any) -> Known:
+        if id(value) not in self._known:
+            fingerprint = Fingerprint.of(value)
+            digest = fingerprint.digest.hex()
+            if fingerprint.needs_check:  # two choices may differ only in what the digest misses
+                self._lookalikes[digest] += 1
+                digest = _digest(digest, self._lookalikes[digest])
+            self._known[id(value)] = Known(value, digest, fingerprint.needs_check)
+            self.values[digest] = value
+        return self._known[id(value)]
+
+
+def _digest(*parts: Any) -> str:
+    return sha256(repr(parts).encode()).hexdigest()
