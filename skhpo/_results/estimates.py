@@ -10,12 +10,12 @@ from scipy.special import stdtr
 
 from skhpo._arrays import Floats, Mask
 
-# These four were tuned on recorded searches of boosters, forests, SVMs, MLPs and neighbours.
+# These three were tuned on recorded searches of boosters, forests, SVMs, MLPs and neighbours.
 N_REFERENCE_ROWS = 5  # the best rows, which show how easy each split is
 N_POOLED_ROWS = 8  # the best rows, which show how much a row's lead varies from split to split
-SCALE_PRIOR_ROWS = 4  # the guess that a loss varies with its level counts as this many rows
 MIN_SCALE = 0.1  # so that one quiet split cannot magnify a gap without bound
 
+SPREAD_VARIANCE = np.pi / 2 - 1  # of a normal value's absolute size, relative to its mean
 ROUNDING = 1e-12  # scores closer than this share of their size are equal
 # Some scorers give -1.8e308 for "worst", whose square would overflow.
 # A power of two stands in for it, since copies of that average without rounding.
@@ -128,6 +128,9 @@ def _split_scales(complete: Floats) -> Floats:
     scales = levels / levels.mean() if (levels < 0).all() else np.ones(len(levels))
     spreads = np.abs(best - levels).mean(axis=0)
     if spreads.mean() > ROUNDING * np.abs(levels).mean():
-        scales = SCALE_PRIOR_ROWS * scales + (len(best) - 1) * spreads / spreads.mean()
+        # Follow the spreads as far as they differ from the guess by more than sampling explains.
+        surprise = spreads / spreads.mean() - scales
+        sampling = SPREAD_VARIANCE * np.mean(scales**2) / (len(best) - 1)
+        scales = scales + surprise * (1 - sampling / max(np.mean(surprise**2), sampling))
     scales = np.maximum(scales / scales.mean(), MIN_SCALE)
     return np.asarray(scales / scales.mean())

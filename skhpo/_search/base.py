@@ -9,7 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GroupKFold
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
+from sklearn.utils.metadata_routing import MethodMapping
 
 from skhpo._evaluation.evaluator import Evaluator
 from skhpo._evaluation.jobs import Problem
@@ -23,11 +25,11 @@ from skhpo._results.cv_results import EligibleResults, cv_results
 from skhpo._results.outcome import ONLY_METRIC, Job
 from skhpo._search.failures import report_failures
 from skhpo._search.loop import run_search
-from skhpo._search.metrics import known_scorers, settle_metrics
+from skhpo._search.metrics import check_test_sizes, known_scorers, settle_metrics
 from skhpo._search.names import check_names
 from skhpo._search.plan import Plan
 from skhpo._search.progress import Progress
-from skhpo._search.splits import Inputs
+from skhpo._search.splits import Inputs, is_number_of_folds
 from skhpo._sklearn import (
     SEARCH_CONSTRAINTS,
     BaseSearchCV,
@@ -40,6 +42,7 @@ from skhpo._sklearn import (
     route_search_arguments,
     search_scorer,
 )
+from skhpo._split import as_groups, last_window
 
 COUNT = Interval(Integral, 1, None, closed="left")
 
@@ -103,6 +106,8 @@ class FoldSearchCV(BaseSearchCV):
                 "is None."
             )
         X, y = indexable(X, y)
+        if "groups" in params:
+            params["groups"] = as_groups(params["groups"])
         fit_params, score_params, split_params = route_search_arguments(self, X, params)
         problem = Problem(
             estimator=clone(self.estimator),
@@ -121,6 +126,7 @@ class FoldSearchCV(BaseSearchCV):
             check_names(self.estimator, plan.record.alternatives, constrained=bool(self.constraint))
             if scorers := known_scorers(self, scorer):
                 settle_metrics(self, plan, scorers)
+                check_test_sizes(self.estimator, plan, scorers)
             planner = Planner(problem, plan.continuation, many_rounds=plan.many_rounds)
             progress = Progress(self, plan, X, y)
             with progress.whole_fit():
@@ -139,6 +145,14 @@ class FoldSearchCV(BaseSearchCV):
                         self._refit(plan, planner, inputs)
         self.scorer_ = named_scorers(scorer) or scorer
         return self
+
+    def get_metadata_routing(self) -> Any:
+        """Say where the arguments of `fit` go. A number of folds takes `groups`."""
+        router = super().get_metadata_routing()
+        if is_number_of_folds(self.cv):
+            mapping = MethodMapping().add(caller="fit", callee="split")
+            router.add(splitter=GroupKFold(), method_mapping=mapping)
+        return router
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scorer_")  # set last: an interrupted search has only results
@@ -186,8 +200,10 @@ class FoldSearchCV(BaseSearchCV):
         request = plan.request(Job(int(row), 0))
         repeatable = self.random_state is not None or self.journal is not None
         seed = request.split.seed if repeatable else None
+        # A rolling window was tuned, so the final model gets one too.
+        rows = last_window(self.cv, inputs.X, inputs.y, inputs.split_params.get("groups"))
         start = perf_counter()
-        self.best_estimator_ = refit(planner, inputs.X, request, seed)
+        self.best_estimator_ = refit(planner, inputs.X, request, seed, rows)
         self.refit_time_ = perf_counter() - start
         if hasattr(self.best_estimator_, "feature_names_in_"):
             self.feature_names_in_ = self.best_estimator_.feature_names_in_

@@ -18,7 +18,14 @@ class AllCandidatesFailed(ValueError, TypeError):
 
 def report_failures(record: Record, error_score: float) -> None:
     """Raise if no candidate worked, and warn if some did not, in the words of `GridSearchCV`."""
-    errors = Counter(filter(None, map(_error, record.outcomes.values())))
+    # Hyperband tries a candidate that failed on few rows again on more. The last try counts.
+    last_tries = dict(zip(record.candidates.tolist(), range(len(record)), strict=True))
+    errors = Counter(
+        error
+        for (row, _), outcome in record.outcomes.items()
+        if (error := _error(outcome))
+        and (not record.resources[row] or last_tries[record.candidates[row]] == row)
+    )
     if not errors:
         return
     details = "\n".join(
@@ -31,8 +38,8 @@ def report_failures(record: Record, error_score: float) -> None:
     advice = "Set error_score='raise' to stop at the first error."
     if record.leader() is None:
         summary = f"All candidates failed ({n_failed} of {n_fits} fits)."
-        if n_failed == n_fits:
-            summary = f"All the {n_failed} fits failed. Most likely your model is misconfigured."
+        if all(map(_error, record.outcomes.values())):
+            summary = f"All the {n_fits} fits failed. Most likely your model is misconfigured."
         raise AllCandidatesFailed(f"{summary} {advice}\n{details}")
     warnings.warn(
         f"{n_failed} fits failed out of a total of {n_fits}, in fitting or in scoring. The score "

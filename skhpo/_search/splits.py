@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from skhpo._arrays import Fold, Indices
 from skhpo._evaluation.jobs import Split
 from skhpo._evaluation.seeding import shuffles
 from skhpo._results.record import Record
 from skhpo._space import Dimension
-from skhpo._split import is_time_ordered
+from skhpo._split import is_dated, is_time_ordered
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,31 @@ class Inputs:
         """`cv` as a splitter, seeded if it shuffles. `shuffle` applies to a number of folds."""
         splitter = check_cv(self.cv, self.y, classifier=self.classifier)
         if is_number_of_folds(self.cv):
+            splitter = self._safe_folds(splitter)
             splitter.shuffle = shuffle
         if shuffles(splitter) and splitter.random_state is None:
             splitter = copy(splitter)
             splitter.random_state = self.partition_seed
         return splitter
+
+    def _safe_folds(self, plain: Any) -> Any:
+        """Plain folds would train on the future of dated rows, and on a group's other rows."""
+        n_folds, groups = plain.n_splits, self.split_params.get("groups")
+        if is_dated(self.X) or is_dated(self.y):
+            raise ValueError(
+                f"The rows are indexed by dates, and cv={self.cv!r} would train on the future of "
+                f"the test rows. Pass cv=PurgedTimeSeriesSplit({n_folds}, horizon=...), where "
+                "horizon is how far ahead the target looks. If the rows really are independent, "
+                f"say so with cv={type(plain).__name__}({n_folds})."
+            )
+        if groups is None:
+            return plain
+        if (n_groups := len(set(np.ravel(groups).tolist()))) < n_folds:
+            raise ValueError(
+                f"cv={self.cv!r} keeps each group in one of {n_folds} folds, but there are only "
+                f"{n_groups} groups. Lower cv, or pass a splitter."
+            )
+        return (StratifiedGroupKFold if isinstance(plain, StratifiedKFold) else GroupKFold)(n_folds)
 
     def folds(self, splitter: Any) -> list[Fold]:
         """Training and test positions of each fold."""

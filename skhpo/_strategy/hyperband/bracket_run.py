@@ -28,6 +28,7 @@ class BracketRun:
         self._candidates, self._race, self._record = candidates, race, race.record
         self._rungs: list[list[int]] = [[] for _ in bracket.n_resources]
         self._open = 0
+        self._retries: set[int] = set()
 
     def enter(self, point: Any, rung: int, below: int | None = None) -> int:
         resource = self.bracket.n_resources[rung]
@@ -44,6 +45,7 @@ class BracketRun:
 
     def advance(self) -> list[Job]:
         """Promote as far as the scores allow, and name the jobs of the rung that is then open."""
+        self.retry_on_more_rows()
         if self.n_vacancies:
             return self._race.start(self.undecided())
         while self._fill_open_rung() and self._open < self.last_rung:
@@ -51,6 +53,14 @@ class BracketRun:
                 return jobs
             self._open += 1
         return []
+
+    def retry_on_more_rows(self) -> None:
+        """A fit may fail for want of rows, so only a failure on all of them ends a candidate."""
+        if self._candidates.parameter is None:
+            for rung, rows in enumerate(self._rungs[:-1]):
+                for row in rows:
+                    if self._record.failed[row] and self._candidates.is_latest(row):
+                        self._retries.add(self.promote(row, rung + 1))
 
     def _settle_promotion(self) -> list[Job]:
         """Who gets the last place hardly matters, so only a row that may be the best goes on."""
@@ -63,7 +73,7 @@ class BracketRun:
     def _fill_open_rung(self) -> bool:
         """Give the open rung's free places to the best from below; False if none is left."""
         taken = [row for row in self._rungs[self._open] if not self._record.failed[row]]
-        n_free = self.bracket.n_candidates[self._open] - len(taken)
+        n_free = self.bracket.n_candidates[self._open] - len(set(taken) - self._retries)
         has_rows = bool(self._waiting(self._open))
         # Only where all have failed does the bracket go back further than one rung.
         for below in range(self._open)[::-1][: 1 if has_rows else None]:
@@ -72,7 +82,7 @@ class BracketRun:
                 for row in self._race.ranked(reserves)[: max(n_free, 1)]:
                     self.promote(row, self._open)
                 return True
-        return has_rows
+        return any(map(self._waiting, range(self._open, self.last_rung + 1)))
 
     def _waiting(self, rung: int) -> list[int]:
         return self._candidates.waiting(self._rungs[rung])

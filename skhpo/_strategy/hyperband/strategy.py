@@ -54,10 +54,8 @@ class HyperbandStrategy:
 
     def next_round(self) -> list[Job]:
         # A late failure frees a place, even in a bracket that was over.
-        for row in sorted(set(np.flatnonzero(self.record.failed).tolist()) - self._failed):
-            self._failed.add(row)
-            number = self.record.rows[row].labels["bracket"]
-            self._active[number] = self._runs[number]
+        for run in self._runs_with_new_failures():
+            self._active[run.number] = run
         jobs = self._open_jobs()
         while self._start_more(jobs):
             jobs = self._open_jobs()
@@ -65,6 +63,8 @@ class HyperbandStrategy:
 
     def closing_round(self) -> list[Job]:
         """Complete the best candidate of the highest rung so far, at the full resource."""
+        for run in self._runs_with_new_failures():
+            run.retry_on_more_rows()
         while (row := self._best_alive()) is None:
             if not self._start_more([]):
                 return []
@@ -87,6 +87,11 @@ class HyperbandStrategy:
         """The numbers of the candidates that have not been dropped."""
         rows = self._finalists.union(*(run.undecided() for run in self._active.values()))
         return {self.record.rows[row].candidate for row in rows}
+
+    def _runs_with_new_failures(self) -> list[BracketRun]:
+        rows = sorted(set(np.flatnonzero(self.record.failed).tolist()) - self._failed)
+        self._failed.update(rows)
+        return [self._runs[self.record.rows[row].labels["bracket"]] for row in rows]
 
     def _open_jobs(self) -> list[Job]:
         """What the candidates that have started need next."""
