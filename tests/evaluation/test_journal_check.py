@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from skhpo import BlockedGridSearchCV, Real, read_journal
+from skhpo._evaluation.evaluator import Evaluator
 from skhpo._evaluation.jobs import Request, Split
 from skhpo._evaluation.journal.check import Experiment, Recorded
 from skhpo._results.outcome import Job, Outcome
@@ -122,6 +123,28 @@ def test_an_edit_in_a_notebook_that_affects_one_loser_is_noticed(edit, notebook,
     search = BlockedGridSearchCV(Bowl(), {"a": range(8)}, **options).fit(X, y)
     notebook(edit)
     assert fit_and_count_warnings(search) <= 1 and search.best_params_ == {"a": 5}
+
+
+def test_an_edit_to_a_module_that_is_imported_late_is_noticed(notebook, journal, monkeypatch):
+    monkeypatch.syspath_prepend(journal.parent)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    module = journal.with_name("late_gain.py")
+    module.write_text("K = 0")
+    cell = CELL.replace("    return K", "    from late_gain import K\n    return K")
+    options = {"cv": 2, "scoring": notebook(cell.replace("K = 1", "")).scorer, "journal": journal}
+    search = BlockedGridSearchCV(Bowl(), {"a": range(8)}, **options).fit(X, y)
+    module.write_text("K = 99")
+    del sys.modules["late_gain"]
+    assert fit_and_count_warnings(search) == 1 and search.best_params_ == {"a": 5}
+
+
+def test_the_evaluator_counts_the_repeats_among_its_fits(journal, calls, monkeypatch):
+    search = BlockedGridSearchCV(Bowl(), {"a": range(8)}, journal=journal, refit=False).fit(X, y)
+    calls.clear()
+    run, evaluators = Evaluator.run, []
+    monkeypatch.setattr(Evaluator, "run", lambda *given: evaluators.append(given[0]) or run(*given))
+    search.fit(X, y)
+    assert evaluators[0].n_fits == len(calls) == 5 + 2  # the winner, and both ends
 
 
 def test_a_changed_variable_that_decides_no_score_loses_no_entry(notebook, journal):

@@ -68,7 +68,8 @@ def _unlike(chosen: list[list[Recorded]], others: list[list[Recorded]]) -> list[
     """Few of `others` that add every option, and both ends of every range, to those `chosen`."""
     traits = _traits([each[0].request.params for each in chosen + others])
     covered = set().union(*traits[: len(chosen)])
-    left, unlike = dict(enumerate(traits[len(chosen) :])), []
+    left = dict(enumerate(traits[len(chosen) :]))
+    unlike: list[list[Recorded]] = []
     while left and len(unlike) < MOST_OTHERS:
         index = max(left, key=lambda index: len(left[index] - covered))
         if left[index] <= covered:

@@ -17,7 +17,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from skhpo._evaluation.journal.packages import installed_version, own_source
+from skhpo._evaluation.journal.packages import importable_source, installed_version, own_source
 
 ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 BLOCK_BYTES = 1 << 24
@@ -226,8 +226,11 @@ class Fingerprint:
             else:
                 self._add(value)
         if version is None:
-            names = function.__globals__.keys() & _names_in(code)
-            self._own(module, str(module), {name: function.__globals__[name] for name in names})
+            names, visible = set(_names_in(code)), function.__globals__
+            self._own(module, str(module), {name: visible[name] for name in names & visible.keys()})
+            for name in names - visible.keys():  # any of them may be imported inside the function
+                if name[:1].isidentifier() and (source := importable_source(name)):
+                    self.variables[f"import {name}"] = source
 
     def _module(self, module: ModuleType) -> None:
         version = installed_version(module.__name__)

@@ -2,10 +2,13 @@
 
 import ast
 import sys
+import sysconfig
 from functools import cache
 from hashlib import sha256
+from os.path import isfile
 from pathlib import Path
 
+STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 # Their versions can be trusted. A private package may be installed again under an old one.
 RELEASED = frozenset(
     {"joblib", "lightgbm", "numpy", "pandas", "polars", "pyarrow", "scipy", "sklearn", "xgboost"}
@@ -23,7 +26,7 @@ def installed_version(module_name: str | None) -> str | None:
     file = getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), None)
     if package in sys.stdlib_module_names and (file is None or file.startswith(sys.base_prefix)):
         return "standard library"
-    if file and package != "__main__" and {"site-packages", "dist-packages"} & {*Path(file).parts}:
+    if file and package != "__main__" and _is_installed(file):
         return f"{getattr(module, '__version__', '')} {_package_digest(Path(file))}"
     return None
 
@@ -37,6 +40,20 @@ def own_source(module_name: str | None) -> str | None:
     if module_name in ("__main__", "__mp_main__") or not file or not Path(file).is_file():
         return None
     return _source_digest(Path(file).read_bytes())
+
+
+def importable_source(name: str) -> str | None:
+    """Like `own_source`, for the module that `name` would import, without importing it."""
+    for folder in sys.path:
+        if not _is_installed(folder) and not folder.startswith(STANDARD_LIBRARY):
+            for ending in (".py", "/__init__.py"):
+                if isfile(file := Path(folder, name.replace(".", "/") + ending)):
+                    return _source_digest(file.read_bytes())
+    return None
+
+
+def _is_installed(file: str) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
 
 
 @cache
