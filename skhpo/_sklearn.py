@@ -2,8 +2,11 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from copy import copy
+from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
 from sklearn.base import _fit_context as fit_context
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
@@ -95,6 +98,76 @@ def start_callbacks(search: Any, n_subtasks: int) -> Any:
 # Fitted attributes that hold one entry per member of an ensemble.
 BAGGING_MEMBERS = ("estimators_", "estimators_features_", "_seeds")
 HISTOGRAM_BOOSTING_MEMBERS = ("_predictors",)
+
+_ONLY_IN_FIT = (
+    "_check_early_stopping_loss",
+    "_check_early_stopping_scorer",
+    "_in_fit",
+    "_raw_predict",
+)
+
+
+def histogram_trees(booster: Any) -> Any:
+    """The trees of each round."""
+    return booster._predictors
+
+
+def fit_histogram_booster(
+    fresh: Any,
+    X: Any,
+    y: Any,
+    arguments: dict[str, Any],
+    stops_early: bool,
+    after_round: Callable[[int, Callable[[], Any]], None],
+) -> Any:
+    """Fit a copy, and after each round pass on their number and a way to get the model so far.
+
+    The only hook in its loop is the check for early stopping. Where that is off, it is switched
+    on with no rows held out and a rule that never stops.
+    """
+    model = copy(fresh)
+
+    def current() -> Any:
+        other = copy(fresh)
+        state = {name: value for name, value in vars(model).items() if name not in _ONLY_IN_FIT}
+        vars(other).update(state | vars(fresh), do_early_stopping_=stops_early)
+        for name in ("train_score_", "validation_score_"):
+            setattr(other, name, np.asarray(state[name]))
+        return other
+
+    def check(own_check: Callable[..., bool], *args: Any, **kwargs: Any) -> bool:
+        stops = stops_early and own_check(*args, **kwargs)
+        after_round(len(model._predictors), current)
+        return stops
+
+    if not stops_early:
+        vars(model).update(early_stopping=True, validation_fraction=None, scoring="loss")
+    model._check_early_stopping_loss = partial(check, model._check_early_stopping_loss)
+    model._check_early_stopping_scorer = partial(check, model._check_early_stopping_scorer)
+    model.fit(X, y, **arguments)
+    return current()
+
+
+class HistogramPredictions:
+    """Raw predictions of a growing histogram booster, to which only new trees are added."""
+
+    def __init__(self) -> None:
+        self._sums: dict[int, tuple[Any, Any, int]] = {}  # prepared rows, sums, rounds; by input
+
+    def attach(self, model: Any) -> Any:
+        """A copy of `model` that predicts from here."""
+        other = copy(model)
+        other._raw_predict = partial(self._raw_predict, model)
+        return other
+
+    def _raw_predict(self, model: Any, X: Any) -> Any:
+        if id(X) in self._sums:
+            rows, sums, done = self._sums[id(X)]
+            model._predict_iterations(rows, model._predictors[done:], sums, False, openmp_threads())
+        else:
+            rows, sums = model._preprocess_X(X, reset=False), model._raw_predict(X)
+        self._sums[id(X)] = rows, sums, len(model._predictors)
+        return sums.copy(order="F")
 
 
 def searches_by_tree(neighbors: Any) -> bool:

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from time import perf_counter
 from typing import Any
 
 from skhpo._evaluation.arguments import arguments_for, take, take_features
+from skhpo._evaluation.curves.metrics import LeanScorer, lean_scorer
+from skhpo._evaluation.curves.recorder import CurveComplete, CurveRecorder, curve_of
 from skhpo._evaluation.interrupts import interruptible
 from skhpo._evaluation.jobs import Problem, Split
 from skhpo._evaluation.scoring import note_error, score
@@ -18,7 +20,10 @@ from skhpo._evaluation.sharing.planning import Fit, Member
 from skhpo._evaluation.sharing.stages import Stage, StageCache
 from skhpo._evaluation.sharing.steps import Step, with_steps
 from skhpo._evaluation.training import Trainer
+from skhpo._learners import work_of
+from skhpo._learners.boosting import Fold
 from skhpo._results.outcome import Job, Outcome
+from skhpo._space.identity import is_number
 
 
 @dataclass(slots=True)
@@ -40,6 +45,7 @@ class Bench:
     cache: StageCache
     n_threads: int | None  # for boosters; None leaves them alone
     seeded: dict[Hashable, Any] = field(default_factory=dict)  # templates, by their id and seed
+    verdicts: dict[Hashable, int | None] = field(default_factory=dict)  # see `CurveRecorder`
 
     def run(self, fits: list[Fit]) -> Iterator[tuple[Fit, Report]]:
         """Run fits in order; short of memory, first finish those that need a held stage."""
@@ -157,6 +163,9 @@ class FitRun:
 
     def _answer(self, stage: Stage, members: list[Member]) -> list[Member]:
         """Fit for the first member, score all that it answers for, and return the others."""
+        if self.fit.booster:
+            self.result.outcomes[members[0].job] = self._trace(stage)
+            return []
         outcome = self.result.outcomes[members[0].job] = Outcome(fitted=True)
         start = perf_counter()
         try:
@@ -169,7 +178,10 @@ class FitRun:
         answered = self._score_submodels(stage, members, model) if len(members) > 1 else []
         if not answered:
             answered = members[:1]
+            outcome.work = self._work(stage, model)
             self._score(outcome, stage, members[0].params, model)
+        if self.fit.rounds:  # from a learner that gives no curve
+            outcome.curve = curve_of(self.fit.rounds.ladder[-1:], [outcome])
         total_size = sum(member.size for member in answered)
         for member in answered:
             self.result.outcomes[member.job].fit_time = seconds * member.size / total_size
@@ -188,13 +200,58 @@ class FitRun:
             for member in members:
                 if cut is None or (submodel := cut(member.size)) is None:
                     break
-                outcome = Outcome(fitted=member is members[0])
+                outcome = Outcome(fitted=member is members[0], work=self._work(stage, submodel))
                 self._score(outcome, stage.with_own_steps(), member.params, submodel)
                 if outcome.error:
                     break
                 self.result.outcomes[member.job] = outcome
                 answered.append(member)
         return answered
+
+    def _trace(self, stage: Stage) -> Outcome:
+        """Grow a booster while its score improves."""
+        fit, final, start = self.fit, self.fit.steps[-1], perf_counter()
+        assert fit.booster is not None and fit.rounds is not None
+
+        def by_scorer(model: Any) -> Outcome:
+            outcome = Outcome()
+            self._score(outcome, stage.with_own_steps(), fit.members[0].params, model)
+            return outcome
+
+        def by_lean_metrics(model: Any) -> Outcome:
+            if not lean:
+                rows = zip(
+                    stage.X_scored, (self._y_test, stage.y_fit), self.scored_rows, strict=False
+                )
+                lean.extend(
+                    [
+                        lean_scorer(self.problem.scorer, model, X, y, self._score_arguments(r))
+                        for X, y, r in rows
+                    ]
+                )
+            return Outcome(*(scores(model) for scores in lean))
+
+        lean: list[LeanScorer] = []
+        # Numbers, such as a learning rate, have no bearing on which shortcuts are exact.
+        choices = {name: value for name, value in final.params.items() if not is_number(value)}
+        data = type(stage.X_fit), str(getattr(stage.X_fit, "dtype", ""))
+        key = fit.split, data, replace(final, params=choices).key()
+        rule, shortcuts = fit.booster.stopping_rule(fit.rounds), (by_lean_metrics, by_scorer)
+        recorder = CurveRecorder(
+            rule, fit.rounds.metric, by_scorer, shortcuts, self.bench.verdicts, key
+        )
+        try:
+            arguments = self.trainer.arguments(final).get("fit", {})
+            fold = Fold(stage.X_fit, stage.y_fit, arguments, stage.X_scored, {})
+            with suppress(CurveComplete):
+                fit.booster.learner.trace(self.trainer.build(final), fold, recorder)
+            outcome = recorder.outcome()
+            outcome.work = self._work(stage, recorder.last_model)
+        except Exception as error:
+            outcome = Outcome(fitted=True)
+            note_error(outcome, self.problem, error)
+        outcome.fit_time = perf_counter() - start - outcome.score_time
+        return outcome
 
     def _train(self, stage: Stage, member: Member, outcome: Outcome) -> Any:
         fit, final, growth = self.fit, self.fit.steps[-1], self.fit.growth
@@ -221,12 +278,17 @@ class FitRun:
                 X = stage.X_scored[position]
             else:  # anew for each model, since the user's scorer may change them
                 X, y = self._raw(rows), deepcopy(y)
-            arguments = arguments_for(self.problem.score_params, self.problem.n_rows, rows)
-            scores = score(outcome, self.problem, model, X, y, arguments)
+            scores = score(outcome, self.problem, model, X, y, self._score_arguments(rows))
             if position == 0:
                 outcome.test, outcome.score_time = scores, perf_counter() - start
             else:
                 outcome.train = scores
+
+    def _score_arguments(self, rows: Any) -> dict[str, Any]:
+        return arguments_for(self.problem.score_params, self.problem.n_rows, rows)
+
+    def _work(self, stage: Stage, model: Any) -> float:
+        return work_of(model, stage.X_fit, len(self.split.train))
 
     def _y(self, rows: Any) -> Any:
         return take(self.problem.y, rows)

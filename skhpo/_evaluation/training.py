@@ -111,11 +111,12 @@ def refit(
     planner: Planner, X: Any, request: Request, seed: int | None, rows: Indices | None = None
 ) -> Any:
     """Fit the request's candidate on all rows, or on `rows`, as it was trained on the splits."""
-    trainer = Trainer(planner.problem, request.params, rows, seed)
-    whole = Step((), planner.problem.estimator, request.params)
+    params = planner.without_early_stopping(request.params)
+    trainer = Trainer(planner.problem, params, rows, seed)
+    whole = Step((), planner.problem.estimator, params)
     X, y = take_features(whole, X, rows, rows), take(planner.problem.y, rows)
     waypoints = planner.waypoints(request)
-    steps, _, _, growth = planner.recipe(request)
+    steps, _, _, growth, *_ = planner.recipe(request)
     with interruptible(), global_seed(seed):
         if waypoints is None or growth is None:
             return trainer.final(whole, X, y)  # a pipeline's own `fit` makes use of its `memory`

@@ -6,12 +6,15 @@ A library is imported only where the user's estimator comes from it.
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+from scipy.sparse import issparse
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from skhpo._learners.base import Learner
 from skhpo._learners.catboost import CatBoost
 from skhpo._learners.lightgbm import LightGBM
-from skhpo._learners.scikit_learn import boosters, ensembles, neighbors
+from skhpo._learners.scikit_learn import boosters, ensembles, neighbors, solvers
 from skhpo._learners.xgboost import XGBoost
 
 __all__ = ["Learner"]
@@ -23,7 +26,7 @@ LEARNERS: dict[tuple[str, str], Learner] = {
     (package, stem + task): learner
     for package, stem, learner in [
         ("sklearn", "RandomForest", ensembles.Forest()),
-        ("sklearn", "ExtraTrees", ensembles.Forest()),
+        ("sklearn", "ExtraTrees", ensembles.ExtraTrees()),
         ("sklearn", "Bagging", ensembles.Bagging()),
         ("sklearn", "AdaBoost", ensembles.AdaBoost()),
         ("sklearn", "GradientBoosting", boosters.GradientBoosting()),
@@ -36,10 +39,14 @@ LEARNERS: dict[tuple[str, str], Learner] = {
     for task in ("Classifier", "Regressor")
 }
 # These and their subclasses are known too, but their fits are never reused.
-BASE_CLASSES: dict[tuple[str, str], Learner] = {
+FITTED_AFRESH: dict[tuple[str, str], Learner] = {
     ("lightgbm", "LGBMModel"): LightGBM(),
     ("xgboost", "XGBModel"): XGBoost(),
     ("catboost", "CatBoost"): CatBoost(),
+} | {
+    ("sklearn", name): learner
+    for group, learner in solvers.BY_NAMES.items()
+    for name in group.split()
 }
 # Endings of the parameters that decide which seeds and `fold_settings` an estimator gets.
 SET_FOR_FOLDS = ("random_state", "seed", "n_jobs", "thread_count", "save_snapshot", "train_dir")
@@ -82,9 +89,26 @@ def keeps_fixed_seed(estimator: Any) -> bool:
     )
 
 
+def work_of(model: Any, X: Any, n_rows: int) -> float:
+    """What a fit on `X` cost, in nominal seconds; 0 for an unknown learner.
+
+    It is counted from the model, and so is the same on any machine and however the fit came about.
+    """
+    while isinstance(model, Pipeline):
+        model, X = model.steps[-1][1], None
+    learner = learner_of(model)
+    if not learner.costs:
+        return 0.0
+    try:
+        width = X.nnz / n_rows if issparse(X) else model.n_features_in_
+        return float(np.dot(learner.costs, learner.operations(model, n_rows, width)))
+    except Exception:  # a variant that reports less, such as bagged linear models
+        return 0.0
+
+
 @lru_cache(maxsize=1024)
 def _nearest(kind: type) -> Learner:
-    known = LEARNERS | BASE_CLASSES
+    known = LEARNERS | FITTED_AFRESH
     return next((known[name] for name in map(_name, kind.__mro__) if name in known), UNKNOWN)
 
 

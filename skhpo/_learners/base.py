@@ -1,8 +1,8 @@
 """What there is to know about a learner."""
 
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
 from inspect import ismethod
+from math import ceil
 from types import MethodType
 from typing import Any
 
@@ -24,6 +24,9 @@ class Learner:
     threads: str | None = None  # the parameter that, if unset, lets a fit take every core
     stronger_seeds: tuple[str, ...] = ()  # parameters that take precedence over `random_state`
     has_fixed_seed = False  # a seed of None stands for one fixed seed, and not for a random one
+    # The seconds that one unit of each of `operations` takes. Fitted by non-negative least squares
+    # to the relative CPU times of random settings on synthetic tables, on one core.
+    costs: tuple[float, ...] = ()
 
     def size_parameter(self, params: Mapping[str, Any]) -> str:
         """The name under which these parameters count members."""
@@ -38,6 +41,14 @@ class Learner:
         if n_threads and self.threads and estimator.get_params().get(self.threads) is None:
             return {self.threads: n_threads}
         return {}
+
+    def operations(self, model: Any, n_rows: int, width: float) -> tuple[float, ...]:
+        """Count what a fit did, from its model. A row had `width` stored values on average."""
+        return ()
+
+    def ranking(self, model: Any, X: Any) -> Any:
+        """Numbers in the same order as those of a binary classifier's `decision_function`."""
+        return model.decision_function(X)
 
     def is_safe(self, changed: Mapping[str, Any]) -> bool:
         """`changed` holds the parameters that differ from their defaults."""
@@ -73,13 +84,19 @@ class Learner:
 
 def shallow_copy(model: Any, **attributes: Any) -> Any:
     """A model that shares the fitted parts of `model`, apart from the given attributes."""
-    other = copy(model)
+    other = object.__new__(type(model))
     for name, value in vars(model).items():
         # Early stopping on a metric leaves one behind, which would predict with the original.
         if ismethod(value) and value.__self__ is model:
-            attributes[name] = MethodType(value.__func__, other)
-    vars(other).update(attributes)
+            attributes.setdefault(name, MethodType(value.__func__, other))
+    vars(other).update(vars(model) | attributes)
     return other
+
+
+def spread(count: int, most: int = 4) -> range:
+    """Up to `most` evenly spaced members of an ensemble, which stand for all in a count of work."""
+    step = ceil(count / most)
+    return range(step // 2, count, step)
 
 
 def names(text: str) -> frozenset[str]:

@@ -1,9 +1,13 @@
 """CatBoost. Its `get_params` shows only the parameters that were set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from skhpo._learners.base import Cutter, Learner, names
+from skhpo._learners.base import Cutter, names, shallow_copy
+from skhpo._learners.boosting import Booster, Fold, Watcher, first_set, histogram_operations
 
 # From this many rounds on, CatBoost has other defaults for `leaf_estimation_iterations` and
 # `max_ctr_complexity`, so a longer fit need not begin as a shorter one does.
@@ -13,9 +17,19 @@ FIXES_RATE = names(
     "eta l2_leaf_reg leaf_estimation_iterations leaf_estimation_method learning_rate reg_lambda"
 )
 FILE_OPTIONS = names("allow_writing_files save_snapshot train_dir")
+# These rescale earlier trees, hold out rows, or were not tested.
+PREVENT_CURVE = names(
+    "embedding_features eval_fraction langevin model_shrink_rate monotone_constraints "
+    "posterior_sampling save_snapshot text_features use_best_model"
+)
+# These decide only what is logged, or act only on an `eval_set`.
+MONITORING = names(
+    "custom_loss custom_metric early_stopping_rounds eval_metric logging_level metric_period "
+    "od_pval od_type od_wait silent snapshot_file verbose"
+)
 
 
-class CatBoost(Learner):
+class CatBoost(Booster):
     size = "iterations"
     size_aliases = ("n_estimators", "num_boost_round", "num_trees")
     threads = "thread_count"
@@ -28,6 +42,12 @@ class CatBoost(Learner):
         "random_seed random_strength rsm scale_pos_weight silent subsample thread_count verbose"
     )
     safe_arguments = names("cat_features sample_weight silent verbose")
+    curve_arguments = safe_arguments
+    default_size = 1000
+    rates = ("learning_rate", "eta")
+    default_rate = 0.03
+    patiences = ("early_stopping_rounds", "od_wait")
+    costs = (0, 0, 0, 0, 0, 0, 0, 0)
 
     def unlisted_seed(self, estimator: Any) -> dict[str, Any]:
         params = estimator.get_params()
@@ -41,21 +61,102 @@ class CatBoost(Learner):
         return settings
 
     def is_safe(self, changed: Mapping[str, Any]) -> bool:
-        has_rate = any(changed.get(name) is not None for name in FIXES_RATE)
-        loss = changed.get("objective", changed.get("loss_function", ""))
-        return has_rate and isinstance(loss, str) and super().is_safe(changed)
+        return _is_plain(changed) and super().is_safe(changed)
 
     def cutter(self, model: Any, inputs: Sequence[Any] | None) -> Cutter:
         def cut(size: int) -> Any:
             if size < LONG_FIT <= model.tree_count_ and _differs_from_short_fit(model):
                 return None
-            smaller = model.copy()
-            smaller.shrink(size)
-            smaller._init_params[self.size_parameter(model.get_params())] = size
-            smaller.get_feature_importance(type="PredictionValuesChange")  # renews a stored copy
-            return smaller
+            params = model.get_params()
+            return _cut(model, params | {self.size_parameter(params): size}, size)
 
         return cut
+
+    def without_early_stopping(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        # With no `eval_set`, CatBoost ignores its patience, and `clone` would refuse a None.
+        return {"use_best_model": False} if params.get("use_best_model") else {}
+
+    def gives_curve(self, params: Mapping[str, Any], argument_names: Collection[str]) -> bool:
+        return (
+            super().gives_curve(params, argument_names)
+            and _is_plain(params)
+            and params.get("task_type") in (None, "CPU")
+            and all(params.get(name) in (None, False) for name in PREVENT_CURVE)
+        )
+
+    def trace(self, fresh: Any, fold: Fold, watcher: Watcher) -> None:
+        """CatBoost shows no model while it trains, so it is resumed from its own snapshots."""
+        own = fresh.get_params()
+        size, n_threads = self.size_parameter(own), own.get("thread_count", -1)
+        cat_features = fold.arguments.get("cat_features", own.get("cat_features"))
+        arguments = {n: value for n, value in fold.arguments.items() if n not in MONITORING}
+        params = {name: value for name, value in own.items() if name not in MONITORING}
+        params |= {"logging_level": "Silent", "metric_period": own[size]}
+        if cat_features is None:  # it has no effect then, but must not change between snapshots
+            params.setdefault("max_ctr_complexity", 1)
+        can_cut = own.get("grow_policy") in (None, "SymmetricTree")
+        pools: dict[int, Any] = {}
+        with TemporaryDirectory() as folder:
+            params |= {"allow_writing_files": True, "save_snapshot": True, "train_dir": folder}
+            while True:
+                ahead = watcher.ahead()
+                sizes = [n for n in ahead if (n < LONG_FIT) == (ahead[0] < LONG_FIT)]
+                sizes = sizes if can_cut else sizes[:1]
+                model = _resume(type(fresh)(**params | {size: sizes[-1]}), fold, arguments, folder)
+                for n_rounds in sizes:
+                    shown = own | {size: n_rounds}
+                    quick = _quick_model(model, shown, n_rounds, pools, n_threads)
+                    whole = partial(_cut, model, shown, n_rounds)
+                    watcher.visit(whole, quick if fold.inputs else None)
+
+    def operations(self, model: Any, n_rows: int, width: float) -> tuple[float, ...]:
+        params, used = model.get_params(), model.get_all_params()
+        n_rounds = min(
+            model.tree_count_, params.get(self.size_parameter(params), self.default_size)
+        )
+        n_trees = n_rounds * (len(model.classes_) if len(model.classes_) > 2 else 1)
+        n_leaves = model.get_tree_leaf_counts()[:n_rounds].mean()
+        counts = histogram_operations(n_rows, width, n_trees, n_leaves, used.get("rsm"))
+        return *counts, n_trees * n_rows * used["leaf_estimation_iterations"]
+
+
+def _is_plain(params: Mapping[str, Any]) -> bool:
+    """Whether the loss is a built-in one, and the rate the same for all numbers of rounds."""
+    loss = first_set(params, ("objective", "loss_function"), "")
+    return isinstance(loss, str) and any(params.get(name) is not None for name in FIXES_RATE)
+
+
+def _cut(model: Any, params: dict[str, Any], n_rounds: int) -> Any:
+    smaller = model.copy()
+    smaller._init_params = params
+    if n_rounds < model.tree_count_:
+        smaller.shrink(n_rounds)
+        smaller.get_feature_importance(type="PredictionValuesChange")  # renews a stored copy
+    return smaller
+
+
+def _resume(model: Any, fold: Fold, arguments: dict[str, Any], folder: str) -> Any:
+    from catboost import CatBoostError
+
+    try:
+        return model.fit(fold.X, fold.y, **arguments)
+    except CatBoostError:  # it refuses a snapshot that was made under the defaults of short fits
+        for snapshot in Path(folder).glob("*.cbsnapshot"):
+            snapshot.unlink()
+        return model.fit(fold.X, fold.y, **arguments)
+
+
+def _quick_model(
+    model: Any, params: dict[str, Any], n_rounds: int, pools: dict[int, Any], n_threads: int
+) -> Any:
+    """Predicts with the first trees. That is so fast that adding to earlier sums gains little."""
+
+    def predict(data: Any, prediction_type: str, *_: Any, **__: Any) -> Any:
+        if id(data) not in pools:
+            pools[id(data)] = model._process_predict_input_data(data, "predict", n_threads)[0]
+        return model.predict(pools[id(data)], prediction_type, 0, n_rounds, n_threads)
+
+    return shallow_copy(model, _predict=predict, _init_params=params)
 
 
 def _differs_from_short_fit(model: Any) -> bool:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from sklearn import get_config
 
-from skhpo._evaluation.jobs import Continuation, Problem, Request, Split
+from skhpo._evaluation.curves.planning import BoosterStep
+from skhpo._evaluation.jobs import Continuation, Problem, Request, Rounds, Split
 from skhpo._evaluation.sharing.growth import Growth, find_growth
 from skhpo._evaluation.sharing.steps import Step, decompose
 from skhpo._results.outcome import Job
@@ -36,6 +37,8 @@ class Fit:
     waypoints: tuple[int, ...] = ()  # sizes at which an inexact model is resumed
     checkpoint: Any = None
     keeps_checkpoint: bool = False
+    rounds: Rounds | None = None
+    booster: BoosterStep | None = None  # where `rounds` can be answered by a curve
 
     def alone(self) -> list["Fit"]:
         """One fit for each job."""
@@ -49,6 +52,8 @@ class Recipe(NamedTuple):
     prefixes: tuple[int, ...]
     model: int
     growth: Growth | None
+    params: dict[str, Any]  # as they are fitted
+    booster: BoosterStep | None
 
 
 class Planner:
@@ -63,7 +68,7 @@ class Planner:
         self.splits: dict[int, Split] = {}
         self._numbers: dict[Hashable, int] = {}
         self._counter = count()
-        self._recipes: dict[int, Recipe] = {}
+        self._recipes: dict[Hashable, Recipe] = {}
         self._rows_with_prefix: Counter[int] = Counter()
 
     def plan(self, requests: list[Request]) -> list[Fit]:
@@ -81,35 +86,67 @@ class Planner:
                 fit = fits[key] = self._fit(request, recipe, split)
                 prefixes[fit] = recipe.prefixes
             fits[key].members.append(
-                Member(request.job, request.params, growth.size if growth else 1)
+                Member(request.job, recipe.params, growth.size if growth else 1)
             )
         for fit in fits.values():
             fit.members.sort(key=lambda member: -member.size)
         return sorted(fits.values(), key=prefixes.__getitem__)
 
     def recipe(self, request: Request) -> Recipe:
-        row = request.job.row
-        if row not in self._recipes:
-            steps = decompose(self.problem.estimator, request.params)
-            prefixes = [-1]
-            for step in steps[:-1]:
-                prefixes.append(self._number((prefixes[-1], step.key())))
-            self._rows_with_prefix.update(prefixes)
-            growth = find_growth(steps[-1], self._final_arguments(steps[-1]), self.continuation)
-            final = steps[-1].key(without=growth.parameter if growth else None)
-            model = self._number(("model", prefixes[-1], final))
-            self._recipes[row] = Recipe(steps, tuple(prefixes[1:]), model, growth)
-        return self._recipes[row]
+        rounds = request.rounds
+        key = request.job.row, rounds and (rounds.parameter, rounds.ladder[-1])
+        if key not in self._recipes:
+            self._recipes[key] = self._recipe(request.params, rounds)
+        return self._recipes[key]
+
+    def rounds_parameter(self, params: dict[str, Any]) -> str | None:
+        """The full name of the parameter that counts rounds, if this candidate can give a curve."""
+        booster = self._booster(params)
+        return booster.parameter if booster and booster.gives_curve else None
+
+    def own_early_stopping(self, params: dict[str, Any]) -> tuple[str, int] | None:
+        """That name and its value, if the learner is to stop early but gets no rows to stop on."""
+        booster = self._booster(params)
+        return (booster.parameter, booster.n_rounds) if booster and booster.own_patience else None
+
+    def without_early_stopping(self, params: dict[str, Any]) -> dict[str, Any]:
+        """The parameters with which such a learner trains all of its rounds."""
+        booster = self._booster(params)
+        return params | booster.changes if booster else params
 
     def waypoints(self, request: Request) -> tuple[int, ...] | None:
         """The sizes at which the model is resumed, or None where it equals a plain fit."""
         growth = self.recipe(request).growth
         return request.earlier_sizes if growth and not growth.exact else None
 
+    def _booster(self, params: dict[str, Any]) -> BoosterStep | None:
+        final = decompose(self.problem.estimator, params)[-1]
+        return BoosterStep.of(final, self._final_arguments(final))
+
+    def _recipe(self, params: dict[str, Any], rounds: Rounds | None) -> Recipe:
+        booster = growth = None
+        if rounds:
+            params = params | {rounds.parameter: rounds.ladder[-1]}
+            if booster := self._booster(params):
+                params |= booster.changes
+                if not (booster.gives_curve and booster.parameter == rounds.parameter):
+                    booster = None
+        steps = decompose(self.problem.estimator, params)
+        prefixes = [-1]
+        for step in steps[:-1]:
+            prefixes.append(self._number((prefixes[-1], step.key())))
+        self._rows_with_prefix.update(prefixes)
+        if not rounds:
+            growth = find_growth(steps[-1], self._final_arguments(steps[-1]), self.continuation)
+        final = steps[-1].key(without=growth.parameter if growth else None)
+        model = self._number(("model", prefixes[-1], final))
+        return Recipe(steps, tuple(prefixes[1:]), model, growth, params, booster)
+
     def _fit(self, request: Request, recipe: Recipe, split: int) -> Fit:
         nodes = tuple(self._number((split, prefix)) for prefix in recipe.prefixes)
         lasting = frozenset(nodes[depth - 1] for depth in self._lasting_depths(recipe) if depth)
         fit = Fit(split, recipe.steps, nodes, lasting, recipe.model, recipe.growth)
+        fit.rounds, fit.booster = request.rounds, recipe.booster
         if recipe.growth and recipe.growth.resumes:
             fit.waypoints = self.waypoints(request) or ()
             fit.keeps_checkpoint = request.may_continue

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from math import log2
 from typing import Any
 
-from skhpo._learners.base import Cutter, Learner, names, shallow_copy
+import numpy as np
+
+from skhpo._learners.base import Cutter, Learner, names, shallow_copy, spread
 from skhpo._sklearn import BAGGING_MEMBERS
 
 TREE = names(
@@ -18,6 +21,7 @@ class Ensemble(Learner):
 
     size = "n_estimators"
     members: tuple[str, ...] = ("estimators_",)
+    costs: tuple[float, ...] = (0, 0, 0, 0)
 
     def cutter(self, model: Any, inputs: Sequence[Any] | None) -> Cutter:
         return partial(self.cut, model)
@@ -33,12 +37,27 @@ class Ensemble(Learner):
         model.set_params(warm_start=True, **{self.size: getattr(fresh, self.size)})
         return model.fit(X, y, **arguments).set_params(warm_start=fresh.warm_start)
 
+    def operations(self, model: Any, n_rows: int, width: float) -> tuple[float, ...]:
+        trees = model.estimators_
+        trees = trees.ravel() if isinstance(trees, np.ndarray) else trees
+        sample = [trees[position] for position in spread(len(trees))]
+        # Each node that is split sorts its rows once for each feature that it tries.
+        visits = np.mean(
+            [tree.tree_.n_node_samples[1:].sum() * tree.max_features_ for tree in sample]
+        )
+        visits *= width / model.n_features_in_ * log2(n_rows)
+        return 1, len(trees), len(trees) * n_rows, len(trees) * visits
+
 
 class Forest(Ensemble):
     safe = TREE | names("bootstrap class_weight criterion max_samples monotonic_cst n_jobs")
 
     def resumes(self, changed: Mapping[str, Any]) -> bool:
         return not isinstance(changed.get("class_weight"), str)  # a warm start would warn
+
+
+class ExtraTrees(Forest):
+    costs = (0, 0, 0, 0)
 
 
 class Bagging(Ensemble):

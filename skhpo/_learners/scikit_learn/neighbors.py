@@ -13,6 +13,20 @@ from skhpo._sklearn import neighbor_targets, searches_by_tree, take_rows
 class Neighbors(Learner):
     size = "n_neighbors"
     safe = names("algorithm leaf_size metric n_jobs p weights")
+    costs = (0, 0, 0, 0, 0)
+
+    def operations(self, model: Any, n_rows: int, width: float) -> tuple[float, ...]:
+        """Nearly all of the work is in predicting, on rows in proportion to the training rows."""
+        is_euclidean = model.effective_metric_ == "euclidean"  # a matrix product, if by brute force
+        is_quick = is_euclidean and not searches_by_tree(model)
+        pairs = n_rows**2 * width
+        return (
+            1,
+            n_rows * width,
+            n_rows * model.n_neighbors,
+            pairs * is_quick,
+            pairs * (not is_quick),
+        )
 
     def cutter(self, model: Any, inputs: Sequence[Any] | None) -> Cutter | None:
         # From half of the rows on, "auto" picks another algorithm than for fewer neighbours.
