@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ from skhpo._arrays import Floats
 from skhpo._sklearn import count_rows
 from skhpo._split import as_purged, is_time_ordered
 
+# What a split can do with a row, and the index of each role.
 ROLES = "train", "purged", "test", "unused"
 TRAIN, PURGED, TEST, UNUSED = range(len(ROLES))
-# Beyond this many spans in one split, neighbours are pooled: no screen could tell them apart.
+# No screen could tell more spans than this apart, so beyond it they are pooled.
 MAX_SPANS = 1000
+# They are pooled into at most this many, each a few pixels wide.
 N_POOLED_SPANS = 250
 
 
@@ -49,10 +52,10 @@ class Timeline:
         times: NDArray[Any] = ranks
         axis = purged.labels(X, y, groups).axis if (purged := as_purged(cv)) else None
         if axis and axis.row_times:
-            self.name, ranks, times = "time", axis.ranks.astype(np.intp), axis.times
+            self.name, ranks, times = "time", axis.ranks, axis.times
             if axis.row_times.kind == "elapsed times":
                 self.name, times = "days", (times - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-            elif axis.row_times.utc_offsets is not None:
+            elif axis.row_times.is_zoned:
                 self.name = "time (UTC)"
         self._order = np.argsort(ranks, kind="stable")
         self._ranks = ranks[self._order]
@@ -69,7 +72,7 @@ class Timeline:
         near = [self._ranks[changes], self._ranks[changes - 1] + 1]
         starts = np.flatnonzero(np.bincount(np.concatenate([[0], *near]))[:n_times])
         if len(starts) > MAX_SPANS:
-            starts = np.arange(0, n_times, -(-n_times // N_POOLED_SPANS))
+            starts = np.arange(0, n_times, ceil(n_times / N_POOLED_SPANS))
         bounds = np.searchsorted(self._ranks, np.append(starts, n_times))
         counts = [
             [np.count_nonzero(in_order[first:stop] == role) for role in range(len(ROLES))]

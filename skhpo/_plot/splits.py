@@ -1,6 +1,7 @@
 """The training, purged and test spans of any splitter."""
 
 from collections.abc import Mapping
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,11 @@ from skhpo._plot.split_roles import ROLES, TRAIN, Spans, Timeline, split_roles
 from skhpo._plot.text import add_legend, label_axes, label_ticks
 from skhpo._sklearn import take_rows
 
+# One colour for each of `ROLES`.
 COLOURS = "C0", "black", "C1", "0.9"
+# The heights of a band, and of the gap between two, in units of the vertical axis.
 OUTER_HEIGHT, INNER_HEIGHT, GAP = 1.0, 0.5, 0.2
+# More labels than this on the vertical axis would overlap.
 MAX_LABELS = 40
 
 
@@ -146,7 +150,7 @@ class SplitDisplay(Display):
     def _label_rows(self, ax: Any, centres: Any, is_nested: bool) -> None:
         keys = list(self.spans)
         rows = [i for i, key in enumerate(keys) if len(key) == 1 or len(keys) <= MAX_LABELS]
-        rows = rows[:: -(-len(rows) // MAX_LABELS)]
+        rows = rows[:: ceil(len(rows) / MAX_LABELS)]
         levels = ["outer ", "inner "] if is_nested else [""]
         labels = [f"{levels[len(keys[row]) - 1]}{keys[row][-1]}" for row in rows]
         label_ticks(ax.yaxis, centres[rows], labels)

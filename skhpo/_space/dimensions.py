@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -90,6 +89,31 @@ class Dimension(ABC):
         return [self.value_at(position) for position in random_state.random(size)]
 
 
+class Discrete(Dimension):
+    """A dimension of `size` values. Value number i owns the cell from edge i to edge i + 1.
+
+    The cells are equally wide, unless a subclass overrides `_edge` and its inverse, `_index`.
+    """
+
+    size: int
+
+    def _edge(self, index: Any) -> Any:
+        return index / float(self.size)
+
+    def _index(self, positions: Any) -> Any:
+        return np.minimum(np.floor(positions * float(self.size)), self.size - 1.0)
+
+    def snap(self, positions: Floats) -> Floats:
+        return np.asarray(self._edge(self._index(positions) + 0.5))
+
+    def cell(self, positions: Floats) -> tuple[Floats, Floats]:
+        index = self._index(positions)
+        return self._edge(index), self._edge(index + 1)
+
+    def positions(self) -> Floats:
+        return np.asarray(self._edge(np.arange(self.size) + 0.5))
+
+
 class _Written(Dimension):
     """A dimension that prints as, and is equal by, the arguments that it was written with."""
 
@@ -162,7 +186,7 @@ class Real(_Written):
         return float(value)
 
 
-class Integer(_Written):
+class Integer(_Written, Discrete):
     """A range of integers, both ends included.
 
     Parameters
@@ -182,8 +206,6 @@ class Integer(_Written):
     >>> Integer(50, 500, step=50).rvs(3, random_state=0)
     [300, 400, 350]
     """
-
-    size: int
 
     def __init__(
         self, low: int, high: int, *, log: bool = False, step: int = 1, when: When = None
@@ -210,19 +232,18 @@ class Integer(_Written):
     def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return (self.low, self.high), {"log": self.log, "step": self.step if self.step > 1 else 0}
 
-    # Value number i owns the cell from edge i to edge i + 1.
+    # On a log scale, the edges are the logarithms of low - 0.5 + i * step, scaled to [0, 1].
     def _edge(self, index: Any) -> Any:
         if not self.log:
-            return index / float(self.size)
+            return super()._edge(index)
         rate = self.step / (self.low - 0.5)
         return np.log1p(index * rate) / math.log1p(self.size * rate)
 
     def _index(self, positions: Any) -> Any:
-        if self.log:
-            rate = self.step / (self.low - 0.5)
-            index = np.expm1(positions * math.log1p(self.size * rate)) / rate
-        else:
-            index = positions * float(self.size)
+        if not self.log:
+            return super()._index(positions)
+        rate = self.step / (self.low - 0.5)
+        index = np.expm1(positions * math.log1p(self.size * rate)) / rate
         return np.minimum(np.floor(index), self.size - 1.0)
 
     def value_at(self, position: float) -> int:
@@ -234,21 +255,11 @@ class Integer(_Written):
         index, left_over = divmod(value - self.low, self.step)
         return math.nan if left_over else float(self._edge(index + 0.5))
 
-    def snap(self, positions: Floats) -> Floats:
-        return np.asarray(self._edge(self._index(positions) + 0.5))
-
-    def cell(self, positions: Floats) -> tuple[Floats, Floats]:
-        index = self._index(positions)
-        return self._edge(index), self._edge(index + 1)
-
-    def positions(self) -> Floats:
-        return np.asarray(self._edge(np.arange(self.size) + 0.5))
-
     def own(self, value: Any) -> int:
         return int(value)
 
 
-class Categorical(_Written):
+class Categorical(_Written, Discrete):
     """A list of choices, which may be any objects.
 
     Choices that are all numbers are modelled as ordered. A plain list means the same; this class
@@ -269,7 +280,6 @@ class Categorical(_Written):
     """
 
     choices: Sequence[Any]
-    size: int
 
     def __init__(self, choices: Collection[Any], *, when: When = None) -> None:
         super().__init__(when)
@@ -300,25 +310,12 @@ class Categorical(_Written):
     def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return (self.choices,), {}
 
-    @cached_property
-    def _ranks(self) -> Integer:
-        return Integer(0, self.size - 1)
-
     def value_at(self, position: float) -> Any:
         return self.choices[self._order[min(int(position * self.size), self.size - 1)]]
 
     def position(self, value: Any) -> float:
         found = find(value, self.choices)
-        return self._ranks.position(self._order.index(found[0])) if found else math.nan
-
-    def snap(self, positions: Floats) -> Floats:
-        return self._ranks.snap(positions)
-
-    def cell(self, positions: Floats) -> tuple[Floats, Floats]:
-        return self._ranks.cell(positions)
-
-    def positions(self) -> Floats:
-        return self._ranks.positions()
+        return float(self._edge(self._order.index(found[0]) + 0.5)) if found else math.nan
 
 
 def is_collection(value: Any) -> bool:

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rv_continuous, rv_discrete
 
-from skhpo._arrays import Floats
-from skhpo._space.dimensions import Dimension, Integer, Real
+from skhpo._space.dimensions import Dimension, Discrete, Integer, Real
 from skhpo._space.identity import content, find, is_number
 
 # None of these is tuned.
@@ -60,10 +59,8 @@ class Quantiles(Dimension):
         return self.kind(value)
 
 
-class Weighted(Dimension):
+class Weighted(Discrete):
     """Values whose cells are as wide as their probabilities. Numbers must come sorted."""
-
-    size: int
 
     def __init__(self, values: Sequence[Any], weights: Sequence[float]) -> None:
         super().__init__()
@@ -71,6 +68,9 @@ class Weighted(Dimension):
         self._edges = np.append(0.0, np.cumsum(weights) / np.sum(weights))
         if all(map(is_number, values)):
             self.bounds = values[0], values[-1]
+
+    def _edge(self, index: Any) -> Any:
+        return np.interp(index, np.arange(self.size + 1), self._edges)
 
     def _index(self, positions: Any) -> Any:
         return np.searchsorted(self._edges[1:-1], positions, side="right")
@@ -81,17 +81,6 @@ class Weighted(Dimension):
     def position(self, value: Any) -> float:
         found = find(value, self.values)
         return float(self.positions()[found[0]]) if found else math.nan
-
-    def snap(self, positions: Floats) -> Floats:
-        lower, upper = self.cell(positions)
-        return (lower + upper) / 2
-
-    def cell(self, positions: Floats) -> tuple[Floats, Floats]:
-        index = self._index(positions)
-        return self._edges[index], self._edges[index + 1]
-
-    def positions(self) -> Floats:
-        return np.asarray((self._edges[:-1] + self._edges[1:]) / 2)
 
 
 class Drawn(Weighted):

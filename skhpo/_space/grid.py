@@ -11,8 +11,9 @@ from skhpo._arrays import Indices
 from skhpo._space.conditions import resolve_conditions
 from skhpo._space.dimensions import Dimension, Integer
 from skhpo._space.identity import identity
-from skhpo._space.parsing import Constraint, allows, check_constraint, parse
+from skhpo._space.parsing import Constraint, allows, parse
 
+# A larger grid is surely a mistake, and listing it could fill the memory.
 MAX_CELLS = 1_000_000
 
 
@@ -37,7 +38,6 @@ class Grid:
 
 def expand_grid(param_grid: Any, constraint: Constraint | None = None) -> Grid:
     """List the cells of a `param_grid`."""
-    check_constraint(constraint)
     alternatives = parse(param_grid, grid=True)
     cells: list[dict[str, Any]] = []
     for alternative in alternatives:
@@ -70,24 +70,19 @@ def _values(dimension: Dimension) -> Sequence[Any]:
 def _cells(alternative: dict[str, Dimension], room: int) -> Iterator[dict[str, Any]]:
     values = {name: _values(alternative[name]) for name in sorted(alternative)}
     _check_size(math.prod([float(d.size or 1) for d in alternative.values() if not d.when]), room)
-    if not values:
-        yield {}
-        return
-    column_of = {name: column for column, name in enumerate(values)}
-    indices = np.full((1, len(values)), -1, dtype=np.int32)
+    # A cell maps each name to the index of its value, or to -1 where it is inactive.
+    cells = [dict.fromkeys(values, -1)]
     for name, condition in resolve_conditions(alternative).items():
-        active = np.ones(len(indices), dtype=bool)
+        active, inactive = cells, []
         for parent, activating in condition.items():
             wanted = set(map(identity, activating))
-            matches = [i for i, value in enumerate(values[parent]) if identity(value) in wanted]
-            active &= np.isin(indices[:, column_of[parent]], matches)
-        size, n_active = alternative[name].size or 1, int(active.sum())
-        _check_size(len(indices) + n_active * (size - 1), room)
-        grown = np.repeat(indices[active], size, axis=0)
-        grown[:, column_of[name]] = np.arange(len(grown)) % size
-        indices = np.vstack([indices[~active], grown])
-    for row in indices[np.lexsort(indices.T[::-1])].tolist():
-        yield {name: values[name][i] for name, i in zip(values, row, strict=True) if i >= 0}
+            matches = {i for i, value in enumerate(values[parent]) if identity(value) in wanted}
+            inactive += [cell for cell in active if cell[parent] not in matches]
+            active = [cell for cell in active if cell[parent] in matches]
+        _check_size(len(inactive) + len(active) * len(values[name]), room)
+        cells = inactive + [cell | {name: i} for cell in active for i in range(len(values[name]))]
+    for cell in sorted(cells, key=lambda cell: list(cell.values())):
+        yield {name: values[name][i] for name, i in cell.items() if i >= 0}
 
 
 def _check_size(n_cells: float, room: int) -> None:

@@ -1,6 +1,6 @@
 """From what a user wrote to dimensions, or to an error that shows what to write."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from skhpo._space.dimensions import Categorical, Dimension, Integer, Real, is_collection
@@ -8,6 +8,7 @@ from skhpo._space.distributions import from_distribution, is_distribution
 from skhpo._space.identity import is_number
 
 Constraint = Callable[[dict[str, Any]], Any]
+# The last item of scikit-optimize's (low, high, prior), and whether it means a log scale.
 PRIORS = {"uniform": False, "log-uniform": True, "loguniform": True, "log_uniform": True}
 
 
@@ -49,14 +50,6 @@ def allows(constraint: Constraint | None, params: dict[str, Any]) -> bool:
         raise
 
 
-def check_constraint(constraint: Any) -> None:
-    if constraint is not None and not callable(constraint):
-        raise TypeError(
-            "constraint must be a function that takes a dict of parameters and returns whether "
-            f"they are allowed, got {constraint!r}."
-        )
-
-
 def _dimension(values: Any, grid: bool) -> Dimension:
     if spelling := _foreign_spelling(values):
         advice = "list the values" if grid and spelling.startswith("Real") else f"write {spelling}"
@@ -88,7 +81,7 @@ def _foreign_spelling(values: Any) -> str | None:
         low, high, prior = values[:3]
         if is_number(low) and is_number(high) and isinstance(prior, str) and prior in PRIORS:
             return _range_spelling(low, high, PRIORS[prior])
-    if not _libraries(type(values).__mro__) & {"skopt", "optuna"}:
+    if not any(cls.__module__.startswith(("skopt.", "optuna.")) for cls in type(values).__mro__):
         return None
     for attribute in ("categories", "choices"):
         if hasattr(values, attribute):
@@ -97,10 +90,6 @@ def _foreign_spelling(values: Any) -> str | None:
     kind = "Integer" if "Int" in type(values).__name__ else "Real"
     step = getattr(values, "step", None) if kind == "Integer" else None
     return _range_spelling(values.low, values.high, log, kind, step or 1)
-
-
-def _libraries(classes: Iterable[type]) -> set[str]:
-    return {cls.__module__.partition(".")[0] for cls in classes}
 
 
 def _range_spelling(low: Any, high: Any, log: bool = False, kind: str = "", step: int = 1) -> str:

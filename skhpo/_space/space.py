@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Container, Hashable, Iterator, Mapping
-from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,11 +12,16 @@ from skhpo._arrays import Floats, Mask
 from skhpo._space.conditions import resolve_conditions
 from skhpo._space.dimensions import Categorical, Dimension, Integer, Real
 from skhpo._space.identity import identity
-from skhpo._space.parsing import Constraint, allows, check_constraint, parse
+from skhpo._space.parsing import Constraint, allows, parse
 
-BATCH = 64
+# None of these is tuned.
+# Sobol points are drawn this many at a time. A power of two keeps the sequence balanced.
+SOBOL_BATCH = 64
+# A finite space of at most this many points can be listed whole.
 MAX_LISTED = 200_000
+# After this many draws in a row that are taken or rejected, such a space is listed instead.
 MISSES_BEFORE_LISTING = 512
+# After this many, a larger space is taken to have no new point left.
 MISSES_BEFORE_GIVING_UP = 50_000
 
 
@@ -43,10 +47,15 @@ class Space:
         All parameter names.
     columns : list of Column
         The coordinates of a point, parents first.
+    dimensions : list of Dimension
+        Each column's dimension.
+    ordered : ndarray of shape (n_columns,)
+        Whether near positions mean similar values.
+    cell_widths : ndarray of shape (n_columns,)
+        The average width of a value's cell; zero for a continuous column.
     """
 
     def __init__(self, param_distributions: Any, constraint: Constraint | None = None) -> None:
-        check_constraint(constraint)
         self.constraint = constraint
         self.alternatives = parse(param_distributions, grid=False)
         self.names = list(dict.fromkeys(name for each in self.alternatives for name in each))
@@ -55,6 +64,9 @@ class Space:
         self._column_of: list[dict[str, int]] = []
         for alternative, chosen in zip(self.alternatives, selector.positions(), strict=True):
             self._add_columns(alternative, chosen)
+        self.dimensions = [column.dimension for column in self.columns]
+        self.ordered: Mask = np.array([dimension.ordered for dimension in self.dimensions])
+        self.cell_widths: Floats = 1 / np.array([each.size or math.inf for each in self.dimensions])
         if constraint is not None and not len(self.sample_new(1, np.random.default_rng(0))):
             example = self.params(self.snap(np.full((1, len(self.columns)), 0.5))[0])
             raise ValueError(
@@ -71,21 +83,6 @@ class Space:
             column_of[name] = len(self.columns)
             self.columns.append(Column(name, alternative[name], parents))
         self._column_of.append({name: column_of[name] for name in alternative})
-
-    @cached_property
-    def dimensions(self) -> list[Dimension]:
-        """Each column's dimension."""
-        return [column.dimension for column in self.columns]
-
-    @cached_property
-    def ordered(self) -> Mask:
-        """Whether near positions mean similar values, for each column."""
-        return np.array([dimension.ordered for dimension in self.dimensions])
-
-    @cached_property
-    def cell_widths(self) -> Floats:
-        """The average width of a value's cell, for each column; zero if it is continuous."""
-        return np.array([1 / (dimension.size or math.inf) for dimension in self.dimensions])
 
     def describe(self, name: str) -> Dimension | None:
         """One dimension that covers the values of `name` in all alternatives.
@@ -185,7 +182,7 @@ class Space:
         listable = self._size_bound() <= MAX_LISTED
         misses = 0
         while misses < (MISSES_BEFORE_LISTING if listable else MISSES_BEFORE_GIVING_UP):
-            for point in self.snap(sobol.random(BATCH)):
+            for point in self.snap(sobol.random(SOBOL_BATCH)):
                 misses += 1
                 if (key := self.new_key(point, taken, yielded)) is not None:
                     misses = 0

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from skhpo._arrays import Indices
 from skhpo._split.calendar import Calendar
 from skhpo._split.lengths import Duration, Length
-from skhpo._split.ranking import Ranks, as_keys, rank_times, rank_type
 from skhpo._split.times import Times, read_times
 
 
@@ -17,50 +16,32 @@ class TimeAxis:
     """The time axis of `n_rows` rows; with `row_times=None`, row order stands for time.
 
     A *rank* is a position on the axis: 0 for the earliest time, `n_times - 1` for the latest.
+
+    Attributes
+    ----------
+    times : ndarray of shape (n_times,)
+        The distinct times in order.
+    ranks : ndarray of shape (n_rows,)
+        The rank of each row's time.
     """
 
     def __init__(self, n_rows: int, row_times: Times | None) -> None:
-        self.n_rows = self.n_times = n_rows
-        self.row_times = row_times
-        self._is_sorted = True
+        self.n_rows, self.row_times = n_rows, row_times
+        self._rows = self.ranks = np.arange(n_rows)
+        self.times: NDArray[Any] = self._rows
         if row_times is not None:
-            keys = as_keys(row_times.values)
-            self._is_sorted = not (keys[1:] < keys[:-1]).any()
-            if self._is_sorted:
-                changes = np.flatnonzero(keys[1:] != keys[:-1]) + 1
-                self._first_rows = np.concatenate([[0], changes, [n_rows]])
-                self._distinct = row_times.values[self._first_rows[:-1]]
-            else:
-                self._distinct, self._unsorted_ranks = rank_times(row_times.values)
-            self.n_times = len(self._distinct)
-
-    @cached_property
-    def times(self) -> NDArray[Any]:
-        """The distinct times in order, shape (n_times,)."""
-        if self.row_times is None:
-            return self._all_rows
-        return in_working_unit(self._distinct)
-
-    @cached_property
-    def ranks(self) -> Ranks:
-        """The rank of each row's time, shape (n_rows,)."""
-        if self.row_times is None:
-            return self._all_rows
-        if not self._is_sorted:
-            return self._unsorted_ranks
-        return np.repeat(self.compact(np.arange(self.n_times)), np.diff(self._first_rows))
-
-    def compact(self, ranks: Ranks) -> Ranks:
-        return ranks.astype(rank_type(self.n_times))
+            values = row_times.values
+            keys = values.view(np.int64) if values.dtype.kind == "M" else values  # sorts faster
+            distinct, self.ranks = np.unique(keys, return_inverse=True)
+            self.times = in_working_unit(distinct.view(values.dtype))
+        self.n_times = len(self.times)
+        self._is_sorted = row_times is None or (self.ranks[:-1] <= self.ranks[1:]).all()
 
     def rows_between(self, start: int, stop: int) -> Indices:
         """The positions, in order, of the rows with `start <= rank < stop`."""
-        if self.row_times is None:
-            return self._all_rows[start:stop]
-        if self._is_sorted:
-            return self._all_rows[self._first_rows[start] : self._first_rows[stop]]
-        before_stop = self.ranks < stop
-        return np.flatnonzero(before_stop & (self.ranks >= start) if start else before_stop)
+        if self._is_sorted:  # a view, so that hundreds of splits need no more memory than one
+            return self._rows[slice(*self.ranks.searchsorted([start, stop]))]
+        return np.flatnonzero((start <= self.ranks) & (self.ranks < stop))
 
     def last_rank_by(self, instants: NDArray[Any]) -> Indices:
         """The rank of the last time at or before each instant; -1 where there is none."""
@@ -97,14 +78,14 @@ class TimeAxis:
         """`first_test` as an array of one value that can be compared with `times`."""
         given = read_times([first_test], "first_test")
         own = self.row_times or Times(self.times, "numbers")
-        if given.kind != own.kind or (given.utc_offsets and not own.utc_offsets):
+        if given.kind != own.kind or (given.is_zoned and not own.is_zoned):
             found = own.describe_kind() if self.row_times else "the positions of the rows"
             raise ValueError(
                 f"first_test={first_test!r} cannot be compared with the times, which are {found}, "
                 f"such as {self.describe(0)}. Give it in that form, or set time= to other times."
             )
         instant = in_working_unit(given.values)
-        is_local = own.utc_offsets and not given.utc_offsets
+        is_local = own.is_zoned and not given.is_zoned
         return self._calendar.from_local(instant) if is_local else instant
 
     def times_as_given(self, ranks: Indices | slice) -> NDArray[Any]:
@@ -125,13 +106,11 @@ class TimeAxis:
         return str(np.datetime_as_string(self._calendar.to_local(time)[0], unit="auto"))
 
     @cached_property
-    def _all_rows(self) -> Indices:
-        return np.arange(self.n_rows)
-
-    @cached_property
     def _calendar(self) -> Calendar:
-        assert self.row_times is not None
-        return Calendar(self.times, self.row_times.utc_offsets)
+        offsets = np.zeros(self.n_times, dtype="m8[s]")
+        if self.row_times and self.row_times.is_zoned:
+            offsets[self.ranks] = self.row_times.utc_offsets
+        return Calendar(self.times, offsets)
 
 
 def in_working_unit(times: NDArray[Any]) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """What the purged splitters share: their options, and reading times and labels from the data."""
 
+from abc import abstractmethod
 from collections.abc import Hashable, Iterator
 from inspect import signature
 from typing import Any
@@ -101,11 +102,12 @@ class PurgedSplitter(BaseCrossValidator):
         if starts is None or ends is None:
             return Labels(axis, lengths["horizon"])
         # A label that ends "in March" runs through March, unless the rows are months as well.
-        period_ends = _dtype_name(starts) != _dtype_name(ends)
-        return labels_ending_at(axis, _read(ends, n_rows, period_ends), ends.source)
+        start_type, end_type = (str(getattr(each.values, "dtype", "")) for each in (starts, ends))
+        return labels_ending_at(axis, _read(ends, n_rows, start_type != end_type), ends.source)
 
+    @abstractmethod
     def _split(self, labels: Labels) -> Iterator[Fold]:
-        raise NotImplementedError
+        """The splits. It raises before the first one if any would be empty."""
 
     def _check_sources(self) -> None:
         for name in ("time", "end_time"):
@@ -156,7 +158,3 @@ def _read(column: Column, n_rows: int, period_ends: bool = False) -> Times:
     if len(times.values) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but {column.source} has {len(times.values)}.")
     return times
-
-
-def _dtype_name(column: Column) -> str:
-    return str(getattr(column.values, "dtype", ""))

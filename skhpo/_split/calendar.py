@@ -1,7 +1,6 @@
 """Calendar arithmetic that, where a duration can be read in two ways, takes the later end."""
 
 import warnings
-from collections.abc import Callable
 from functools import cached_property
 from itertools import count, takewhile
 from typing import Any
@@ -12,20 +11,24 @@ from numpy.typing import NDArray
 from skhpo._arrays import Indices
 from skhpo._split.lengths import Duration
 
+# NumPy's date arithmetic needs explicit units.
 _DAY = np.timedelta64(1, "D")
 _WEEK = np.timedelta64(7, "D")
 _MONTH = np.timedelta64(1, "M")
 
 
 class Calendar:
-    """Adds durations to instants, given the sorted distinct `times` of the data."""
+    """Adds durations to instants, given the sorted distinct `times` and their offsets from UTC.
 
-    def __init__(
-        self, times: NDArray[Any], utc_offsets: Callable[[NDArray[Any]], NDArray[Any]] | None
-    ) -> None:
-        self._times, self._utc_offsets = times, utc_offsets
-        self._local_times = self.to_local(times)
-        self._offsets = self._local_times - times
+    Between two times the earlier one's offset holds. So no rules of a time zone are needed, and
+    strings such as "2020-01-31 09:00+01:00", which name none, work like any other zoned times.
+    """
+
+    def __init__(self, times: NDArray[Any], utc_offsets: NDArray[Any]) -> None:
+        self._times, self._offsets = times, utc_offsets
+        self._local_times = times + utc_offsets
+        # When the clocks go back, local times are out of order. This is sorted all the same.
+        self._earliest_from_here = np.minimum.accumulate(self._local_times[::-1])[::-1]
 
     def add(self, instants: NDArray[Any], duration: Duration) -> NDArray[Any]:
         """The latest instants that `duration` after `instants` can mean."""
@@ -65,14 +68,12 @@ class Calendar:
         return np.unique([first, *(max(first, self._times.searchsorted(b)) for b in bounds)])
 
     def to_local(self, instants: NDArray[Any]) -> NDArray[Any]:
-        return instants + self._utc_offsets(instants) if self._utc_offsets else instants
+        last = self._times.searchsorted(instants, side="right") - 1
+        return np.asarray(instants + self._offsets[np.maximum(last, 0)])
 
     def from_local(self, local: NDArray[Any]) -> NDArray[Any]:
         """Use the offset of the last time in the data whose clock shows `local` or less."""
-        if self._utc_offsets is None:
-            return local
-        earliest_from_here = np.minimum.accumulate(self._local_times[::-1])[::-1]
-        last = np.searchsorted(earliest_from_here, local, side="right") - 1
+        last = self._earliest_from_here.searchsorted(local, side="right") - 1
         instants = local - self._offsets[np.maximum(last, 0)]
         # An instant past the next time shows that the clocks went forward in between.
         following = np.minimum(last + 1, len(self._times) - 1)
@@ -86,9 +87,8 @@ class Calendar:
         targets = months + n_months * _MONTH
         same_day = np.minimum(targets + (days - months), _last_day(targets))
         at_month_end = days >= np.busday_offset(_last_day(months), 0, roll="backward")
-        shifted: NDArray[Any] = np.where(at_month_end, _last_day(targets), same_day) + (
-            local - days
-        )
+        time_of_day = local - days
+        shifted: NDArray[Any] = np.where(at_month_end, _last_day(targets), same_day) + time_of_day
         if self._is_monthly:
             # Weekends and holidays move the day on which a month is recorded.
             last = np.searchsorted(self._local_times, (targets + _MONTH).astype(local.dtype)) - 1

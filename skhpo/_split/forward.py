@@ -12,7 +12,6 @@ from skhpo._split.axis import TimeAxis
 from skhpo._split.base import PurgedSplitter
 from skhpo._split.labels import Labels
 from skhpo._split.lengths import Duration, Length, read_length
-from skhpo._split.ranking import Ranks
 from skhpo._split.times import read_times
 
 
@@ -58,6 +57,10 @@ class PurgedTimeSeriesSplit(PurgedSplitter):
     See Also
     --------
     PurgedKFold : Also trains on rows after the test block.
+
+    References
+    ----------
+    M. López de Prado, *Advances in Financial Machine Learning*, Wiley, 2018, chapter 7.
 
     Examples
     --------
@@ -184,7 +187,7 @@ def rows_before(axis: TimeAxis, stop: int, window: Length | None) -> Indices:
 
 
 def _rows_ended_before(
-    axis: TimeAxis, reach: Ranks, first_test: int, window: Length | None
+    axis: TimeAxis, reach: Indices, first_test: int, window: Length | None
 ) -> Indices:
     rows = np.flatnonzero(reach < first_test)
     if window is None:

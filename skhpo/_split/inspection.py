@@ -9,7 +9,6 @@ from skhpo._arrays import Indices
 from skhpo._sklearn import count_rows
 from skhpo._split.base import PurgedSplitter
 from skhpo._split.forward import PurgedTimeSeriesSplit, rows_before
-from skhpo._split.sources import has_index_of_dates
 
 
 def is_time_ordered(cv: Any) -> bool:
@@ -23,7 +22,7 @@ def time_ranks(cv: Any, X: Any, y: Any = None, groups: Any = None) -> Indices:
     For a splitter without times this is row order.
     """
     if isinstance(cv, PurgedSplitter):
-        return cv.labels(X, y, groups).axis.ranks.astype(np.intp)
+        return cv.labels(X, y, groups).axis.ranks
     return np.arange(count_rows(X))
 
 
@@ -32,11 +31,6 @@ def as_purged(cv: Any) -> PurgedSplitter | None:
     if isinstance(cv, TimeSeriesSplit):
         return PurgedTimeSeriesSplit(cv.n_splits, horizon=cv.gap, time="rows")
     return cv if isinstance(cv, PurgedSplitter) else None
-
-
-def is_dated(data: Any) -> bool:
-    """Whether the index of `data`, or one of its levels, holds dates or periods."""
-    return has_index_of_dates(data)
 
 
 def last_window(cv: Any, X: Any, y: Any = None, groups: Any = None) -> Indices | None:

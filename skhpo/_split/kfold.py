@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._arrays import Fold, Indices, Mask
+from skhpo._arrays import Fold, Mask
 from skhpo._checks import check_count
 from skhpo._split.base import PurgedSplitter
 from skhpo._split.labels import Labels
@@ -41,6 +41,10 @@ class PurgedKFold(PurgedSplitter):
     end_time : str, default=None
         Where each label's own end is: the name of an index level, or `"groups"`, which then
         has two columns, start and end.
+
+    References
+    ----------
+    M. López de Prado, *Advances in Financial Machine Learning*, Wiley, 2018, chapters 7 and 12.
 
     Examples
     --------
@@ -97,11 +101,6 @@ class PurgedKFold(PurgedSplitter):
                 allowed &= (reach < edges[block]) | (axis.ranks > last_barred[block])
             return allowed
 
-        def test_rows(blocks: tuple[int, ...]) -> Indices:
-            if len(blocks) == 1:
-                return rows[blocks[0]]
-            return np.sort(np.concatenate([rows[block] for block in blocks]), kind="stable")
-
         choices = list(combinations(range(self.n_splits), self.n_test_blocks))
         for number, blocks in enumerate(choices, 1):
             if not may_train(blocks).any():
@@ -110,4 +109,5 @@ class PurgedKFold(PurgedSplitter):
                     f"leaves split {number} of {len(choices)} nothing to train on. Raise n_splits "
                     "or lower n_test_blocks, so that test sets are shorter."
                 )
-        return ((np.flatnonzero(may_train(blocks)), test_rows(blocks)) for blocks in choices)
+        tests = (np.sort(np.concatenate([rows[block] for block in blocks])) for blocks in choices)
+        return zip(map(np.flatnonzero, map(may_train, choices)), tests, strict=True)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skhpo._arrays import Indices
 from skhpo._split.axis import TimeAxis, in_working_unit
 from skhpo._split.lengths import Length
-from skhpo._split.ranking import Ranks, rank_times
 from skhpo._split.times import Times
 
 
@@ -20,18 +20,14 @@ class Labels:
     horizon: Length = 0
     ends: NDArray[Any] | None = None
 
-    def reach(self, embargo: Length = 0) -> Ranks:
+    def reach(self, embargo: Length = 0) -> Indices:
         """For each row, the rank of the last time at or before its label's end plus `embargo`."""
         axis = self.axis
-        if self.ends is not None:
-            ends, end_of_row = rank_times(self.ends)
-            return axis.compact(axis.last_rank_by(axis.after(ends, embargo)))[end_of_row]
-        gap = self.fixed_gap(embargo)
-        if gap is not None:
-            gap = min(gap, axis.n_times - 1)
-            return np.minimum(axis.ranks, axis.n_times - 1 - gap) + gap
-        ranks = axis.last_rank_by(axis.after(axis.after(axis.times, self.horizon), embargo))
-        return axis.compact(ranks)[axis.ranks]
+        if self.ends is None:
+            ends, end_of_row = axis.after(axis.times, self.horizon), axis.ranks
+        else:
+            ends, end_of_row = np.unique(self.ends, return_inverse=True)
+        return axis.last_rank_by(axis.after(ends, embargo))[end_of_row]
 
     def fixed_gap(self, embargo: Length) -> int | None:
         """How many times each label and its embargo reach ahead, if both are counts."""

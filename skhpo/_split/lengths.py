@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._split.times import library_of
-
+# The fixed part of a duration that has none.
 _NO_TIME = np.timedelta64(0, "us")
+# The units of `DateOffset` and `relativedelta` that `timedelta` has too.
 _FIXED_UNITS = ("weeks", "days", "hours", "minutes", "seconds", "milliseconds", "microseconds")
+# The names of pandas's offsets that jump to the start or end of a period, and its months.
 _ANCHORED = re.compile(r"(?:B|Business|CustomBusiness)?(Month|Quarter|HalfYear|Year)(?:Begin|End)")
 _MONTHS_IN = {"Month": 1, "Quarter": 3, "HalfYear": 6, "Year": 12}
 
@@ -72,7 +73,7 @@ def _count_or_duration(value: Any) -> Length | None:
         return Duration(fixed=_fixed(getattr(value, "asm8", value)))
     if type(value).__name__ == "relativedelta":
         return _from_units({unit: amount for unit, amount in vars(value).items() if amount}, 1)
-    if library_of(value) == "pandas" and hasattr(value, "rollforward"):
+    if hasattr(value, "rollforward"):  # an offset of pandas
         return _from_offset(value)
     return None
 

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skhpo._sklearn import count_rows
-from skhpo._split.tables import as_groups
-from skhpo._split.times import holds_dates, library_of
+from skhpo._split.tables import column_at, column_names, index_of
+from skhpo._split.times import holds_dates
 
+# A column of numbers with one of these names probably holds the times.
 _NAMES_OF_TIMES = {"date", "datetime", "period", "time", "timestamp", "year"}
+# How every error about unknown times ends.
 _OR_ROWS = "or time='rows' if each row is one time and the rows are in time order."
 
 
@@ -27,12 +29,12 @@ def find_times(time: Any, end_time: Any, X: Any, y: Any, groups: Any) -> Column 
     if end_time == "groups":
         return _column_of_groups(groups, 0)
     if time == "groups":
-        return Column(as_groups(_required(groups, "time")), "groups")
+        return Column(_required(groups, "time"), "groups")
     if time is None:
         return _default_times(end_time, X, y, groups)
     if time == "index":
         return _index_times(end_time, X)
-    if time in _column_names(X):
+    if time in column_names(X):
         return Column(X[time], f"column {time!r}")
     if time in _level_names(X):
         return _level(X, _level_names(X).index(time))
@@ -48,7 +50,7 @@ def find_end_times(end_time: Any, X: Any, groups: Any) -> Column:
     """When the label of each row ends."""
     if end_time == "groups":
         return _column_of_groups(groups, 1)
-    if end_time in _column_names(X):
+    if end_time in column_names(X):
         raise ValueError(
             f"end_time={end_time!r} is a column of X, so the model would see when each label "
             "ends, which is future information. Move it to an index level, with "
@@ -62,12 +64,13 @@ def find_end_times(end_time: Any, X: Any, groups: Any) -> Column:
     return _level(X, _level_names(X).index(end_time))
 
 
-def has_index_of_dates(X: Any) -> bool:
-    return any(holds_dates(level.values) for level in _time_levels(None, X))
+def is_dated(data: Any) -> bool:
+    """Whether the index of `data`, or one of its levels, holds dates or periods."""
+    return bool(_dated_levels(data))
 
 
 def _default_times(end_time: Any, X: Any, y: Any, groups: Any) -> Column | None:
-    dated = [level for level in _time_levels(end_time, X) if holds_dates(level.values)]
+    dated = _dated_levels(X, end_time)
     if len(dated) == 1:
         return dated[0]
     if dated:
@@ -97,21 +100,19 @@ def _doubts_about_row_order(end_time: Any, X: Any, y: Any, groups: Any) -> Itera
         yield f"X has no index of dates. {_describe_names(X)} Set time= to the one with the times"
     if levels and _is_named_as_time(levels[0]) and not _is_increasing(X.index):
         yield f"the index {levels[0]!r} of X repeats or is not sorted. Set time='index' to use it"
-    if library_of(y) == "pandas" and hasattr(y, "iloc"):
-        for level in _time_levels(None, y):
-            if holds_dates(level.values) and not _is_increasing(level.values):
-                yield (
-                    "X has none, and the dates in the index of y repeat or are not sorted. Pass "
-                    "them as groups and set time='groups'"
-                )
+    if not all(_is_increasing(level.values) for level in _dated_levels(y)):
+        yield (
+            "X has none, and the dates in the index of y repeat or are not sorted. Pass them as "
+            "groups and set time='groups'"
+        )
 
 
 def _columns_that_may_be_times(X: Any) -> Iterator[tuple[Any, Any]]:
-    names = _column_names(X)
-    if library_of(X) == "pandas" and names:
+    names = column_names(X)
+    if names and index_of(X) is not None:  # taking each column of a wide pandas frame is slow
         for position, dtype in enumerate(X.dtypes):
             if dtype.kind not in "biufc" or _is_named_as_time(names[position]):
-                yield names[position], X.iloc[:, position]
+                yield names[position], column_at(X, position)
     elif names:
         yield from ((name, X[name]) for name in names)
     elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OUM":
@@ -144,7 +145,7 @@ def _index_times(end_time: Any, X: Any) -> Column:
             f"the column of times with time=, {_OR_ROWS}"
         )
     if len(levels) > 1:
-        levels = [level for level in levels if holds_dates(level.values)]
+        levels = _dated_levels(X, end_time)
     if len(levels) != 1:
         raise ValueError(
             f"time='index' is ambiguous, as X has the index levels {_level_names(X)}. Set time= "
@@ -166,6 +167,10 @@ def _time_levels(end_time: Any, X: Any) -> list[Column]:
     ]
 
 
+def _dated_levels(data: Any, end_time: Any = None) -> list[Column]:
+    return [level for level in _time_levels(end_time, data) if holds_dates(level.values)]
+
+
 def _level(X: Any, position: int) -> Column:
     name = X.index.names[position]
     source = "the index" if X.index.nlevels == 1 else f"index level {name or position!r}"
@@ -173,17 +178,11 @@ def _level(X: Any, position: int) -> Column:
 
 
 def _level_names(X: Any) -> list[Any]:
-    return list(X.index.names) if library_of(X) == "pandas" and hasattr(X, "iloc") else []
-
-
-def _column_names(X: Any) -> list[Any]:
-    if isinstance(X, np.ndarray):
-        return list(X.dtype.names or ())
-    return list(getattr(X, "column_names" if library_of(X) == "pyarrow" else "columns", ()))
+    return [] if index_of(X) is None else list(X.index.names)
 
 
 def _describe_names(X: Any) -> str:
-    columns = _column_names(X)
+    columns = column_names(X)
     levels = [name for name in _level_names(X) if name is not None]
     more = f" and {len(columns) - 20} more" if len(columns) > 20 else ""
     return f"X has the columns {columns[:20]}{more} and the index levels {levels}."
@@ -200,15 +199,11 @@ def _required(groups: Any, option: str) -> Any:
 
 
 def _column_of_groups(groups: Any, position: int) -> Column:
-    names = _column_names(_required(groups, "end_time"))
-    table = groups if names else np.asarray(groups)
-    shape = (count_rows(table), len(names)) if names else table.shape
+    names = column_names(_required(groups, "end_time"))
+    shape = (count_rows(groups), len(names)) if names else np.shape(groups)
     if shape[1:] != (2,):
         raise ValueError(
             f"end_time='groups' needs groups with two columns, start and end; got shape {shape}."
         )
-    if hasattr(table, "iloc"):
-        values = table.iloc[:, position]
-    else:
-        values = table[names[position]] if names else table[:, position]
-    return Column(values, f"the {('start', 'end')[position]} column of groups")
+    name = ("start", "end")[position]
+    return Column(column_at(groups, position), f"the {name} column of groups")

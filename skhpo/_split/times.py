@@ -1,24 +1,26 @@
 """One column of times, from any container, as a NumPy array that sorts in time order."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from functools import lru_cache, partial
 from numbers import Real
 from typing import Any, Literal
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skhpo._arrays import Mask
-from skhpo._split.zones import observed_offsets, zone_offsets
+from skhpo._split.tables import as_series, index_of, zone_of
 
+# How many rows are looked at to tell whether a column of objects holds dates. Not tuned.
+_N_ROWS_INSPECTED = 20
+# What a missing value becomes when a column is written as text.
 _MISSING_TEXTS = {"", "nan", "nat", "none", "null", "na", "<na>"}
+# The year-first strings that `datetime.fromisoformat` cannot read: 2020-01, 2020Q1 and 2020/1/31.
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:[-/M](\d{1,2}))?")
 _QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(.*)")
+# Text that is meant as a date, even if it is ambiguous. Such a column must not go unnoticed.
 _LIKE_A_DATE = re.compile(
     r"""[12]\d{3}[-/.]\d\d?[-/.]\d\d?([ T].*)?  # 2020-01-31
     | \d\d?[-/.](\d\d?|[A-Za-z]{3})[-/.](\d\d){1,2}([ T].*)?  # 1/31/20, 31-Jan-2020
@@ -34,42 +36,34 @@ _LIKE_A_DATE = re.compile(
 class Times:
     """Times of shape (n_rows,): numbers, or `datetime64` (in UTC where there is a time zone).
 
-    Elapsed times are held as dates that count from 1970. `utc_offsets` maps instants to their
-    local time minus UTC.
+    Elapsed times are held as dates that count from 1970. With a time zone, `utc_offsets` is each
+    row's local time minus UTC.
     """
 
     values: NDArray[Any]
     kind: Literal["numbers", "dates", "elapsed times"]
-    utc_offsets: Callable[[NDArray[Any]], NDArray[Any]] | None = None
+    utc_offsets: NDArray[Any] | None = None
+
+    @property
+    def is_zoned(self) -> bool:
+        return self.utc_offsets is not None
 
     def describe_kind(self) -> str:
-        return self.kind + (" with a time zone" if self.utc_offsets else "")
-
-
-def library_of(container: Any) -> str:
-    """The top-level package that defines the container, or the class it derives from."""
-    kind: Any = type(container)
-    return _library_of(kind)
-
-
-@lru_cache
-def _library_of(kind: Any) -> str:
-    packages = [cls.__module__.partition(".")[0] for cls in kind.__mro__]
-    return next((name for name in packages if name in ("pandas", "polars", "pyarrow")), "numpy")
+        return self.kind + (" with a time zone" if self.is_zoned else "")
 
 
 def read_times(column: Any, source: str, *, period_ends: bool = False) -> Times:
     """Read a column that error messages call `source`. A period stands for its first moment."""
-    zone, library = None, library_of(column)
-    if library == "pandas":
-        column, zone = _from_pandas(column, period_ends)
-    elif library in ("polars", "pyarrow"):
-        name = (
-            getattr(column.dtype, "time_zone", None)
-            if library == "polars"
-            else getattr(column.type, "tz", None)
-        )
-        zone = _zone_named(name) if name else None
+    # Zoned times and periods are converted first, as NumPy would make an object of each row.
+    series = as_series(column)
+    if zone_of(series):
+        utc = series.dt.convert_time_zone("UTC")
+        instants, local = (each.dt.replace_time_zone(None).to_numpy() for each in (utc, series))
+        _refuse_missing(np.isnat(instants), source)
+        return Times(instants, "dates", local - instants)
+    column = column if series is None else series.to_native()
+    if hasattr(getattr(column, "dtype", None), "freq"):
+        column = column.dt.end_time if period_ends else column.dt.start_time
     values = np.asarray(column)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -82,22 +76,17 @@ def read_times(column: Any, source: str, *, period_ends: bool = False) -> Times:
         return _from_objects(values, source, period_ends)
     if values.dtype.kind not in "iufmM":
         raise ValueError(f"The values of {source} have dtype {values.dtype}; they are not times.")
-    if values.dtype.kind == "f":
-        _refuse_missing(~np.isfinite(values), source)
-    if values.dtype.kind in "iuf":
-        return Times(values, "numbers")
-    _refuse_missing(np.isnat(values), source)
+    _refuse_missing(~np.isfinite(values), source)
     if values.dtype.kind == "m":
         return Times(np.datetime64(0, "D") + values, "elapsed times")
-    return Times(values, "dates", partial(zone_offsets, zone) if zone else None)
+    return Times(values, "dates" if values.dtype.kind == "M" else "numbers")
 
 
 def holds_dates(column: Any) -> bool:
     """Whether the column is of dates, periods, or text that looks like dates, readable or not."""
     if getattr(getattr(column, "dtype", None), "kind", "O") in "biufc":
         return False
-    head = column.iloc[:20] if hasattr(column, "iloc") else column[:20]
-    values = np.asarray(head)
+    values = np.asarray((column if index_of(column) is None else column.iloc)[:_N_ROWS_INSPECTED])
     if values.dtype.kind not in "OUT":
         return values.dtype.kind == "M"
     present = [value for value in values.tolist() if not _is_missing(value)]
@@ -107,29 +96,6 @@ def holds_dates(column: Any) -> bool:
         else isinstance(value, date | np.datetime64) or _is_period(value)
         for value in present
     )
-
-
-def _zone_named(name: str) -> Any:
-    return datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
-
-
-def _from_pandas(column: Any, period_ends: bool) -> tuple[Any, Any]:
-    """Unpack the pandas dtypes that NumPy would turn into one object per row."""
-    import pandas as pd
-
-    if column.ndim == 2:
-        if column.shape[1] != 1:
-            return column, None
-        column = column.iloc[:, 0]
-    if isinstance(column.dtype, pd.CategoricalDtype) and not pd.isna(column).any():
-        column = column.astype(column.dtype.categories.dtype)
-    if isinstance(column.dtype, pd.PeriodDtype):
-        codes, periods = pd.factorize(pd.PeriodIndex(column), use_na_sentinel=False)
-        return np.asarray(periods.end_time if period_ends else periods.start_time)[codes], None
-    if column.dtype.kind == "M" and not isinstance(column.dtype, np.dtype):
-        stamps = pd.DatetimeIndex(column)
-        return (stamps.tz_convert(None) if stamps.tz else stamps), stamps.tz
-    return column, None
 
 
 def _from_objects(objects: NDArray[Any], source: str, period_ends: bool) -> Times:
@@ -158,8 +124,7 @@ def _from_objects(objects: NDArray[Any], source: str, period_ends: bool) -> Time
             f"some have none ({distinct[is_zoned.index(False)]!r}). Give all of them one."
         )
     offsets = np.array([offset for _, offset in moments], dtype="m8[s]")
-    instants = local - offsets
-    return Times(instants[codes], "dates", partial(observed_offsets, instants, offsets))
+    return Times((local - offsets)[codes], "dates", offsets[codes])
 
 
 def _moment(item: Any, source: str, period_ends: bool) -> tuple[np.datetime64, timedelta | None]:

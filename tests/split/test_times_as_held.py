@@ -63,6 +63,16 @@ DATES = {
     "polars text": pl.Series(list(MONTHS.strftime("%Y-%m-%d"))),
     "polars categories": pl.Series(list(MONTHS.strftime("%Y-%m-%d")), dtype=pl.Categorical),
     "pyarrow zoned": pa.array(pd.Series(ZONED)),
+    "polars table": pl.DataFrame({"t": ZONED}),
+    "pyarrow table": pa.table({"t": ZONED}),
+    "zoned by dateutil": MONTHS.tz_localize("dateutil/Europe/Berlin"),
+    **{
+        f"pyarrow in {zone}": pa.array(MONTHS).cast(pa.timestamp("us", zone))
+        for zone in ("utc", "Z", "+05:30")
+    },
+    "pandas with Arrow in utc": pd.Series(
+        pd.arrays.ArrowExtensionArray(pa.array(MONTHS).cast(pa.timestamp("us", "utc")))
+    ),
 }
 COUNTABLE = {
     "years": 1980 + STEPS,
@@ -135,6 +145,8 @@ def test_times_are_found_in_the_data(X, time):
         (X_PLAIN, "groups", list(zip(MONTHS.date, ENDS.date, strict=True))),
         (X_PLAIN, "groups", pd.DataFrame({"a": MONTHS.to_period("M"), "b": ENDS.to_period("M")})),
         (X_PLAIN, "groups", pd.DataFrame({"a": MONTHS + timedelta(9), "b": ENDS.to_period("M")})),
+        (X_PLAIN, "groups", pd.DataFrame({"a": MONTHS, "b": ENDS}).set_axis(["t", "t"], axis=1)),
+        (X_PLAIN, "groups", pa.table({"a": MONTHS, "b": ENDS})),
         (X_PLAIN, "groups", pl.DataFrame({"a": list(MONTHS.date), "b": ENDS.to_numpy()})),
     ],
 )
@@ -332,9 +344,9 @@ def test_what_a_splitter_says_about_time():
         2 ** np.arange(50),
     ],
 )
-def test_a_large_panel_is_ranked_as_by_sorting_even_with_rare_times(common):
+def test_a_panel_is_ranked_as_by_sorting_even_with_rare_times(common):
     cv = PurgedKFold(horizon=0, time="groups")
-    times = np.random.default_rng(0).choice(common[1:-1:2], 40_000)
+    times = np.random.default_rng(0).choice(common[1:-1:2], 400)
     for rare in (common[:0], common[[0, 2, -1]]):
         times[1 : 1 + len(rare)] = rare
         expected = np.unique(times, return_inverse=True)[1]
