@@ -139,6 +139,13 @@ def test_a_factor_without_effect_is_seldom_rejected_and_a_strong_one_mostly(desi
     assert np.mean([table["mtry"].p_value <= 0.05 for table in tables]) > 0.9
 
 
+def test_idle_partitions_are_seldom_significant_where_one_level_is_noisy():
+    levels = {"a": np.repeat(range(4), 3), "b": np.tile(range(3), 4)}
+    runs = np.random.default_rng(0).normal(size=(400, 4, 1, 12)) * np.where(levels["a"], 1, 5)
+    tables = [analyse_variance(scores, levels, interactions=["a:partition"]) for scores in runs]
+    assert np.mean([table["partition"].p_value <= 0.05 for table in tables]) <= 0.07
+
+
 @each_design
 def test_the_intervals_of_a_fixed_pair_and_of_the_effects_cover(design):
     runs = correlated_noise(np.random.default_rng(0), 600, *design)

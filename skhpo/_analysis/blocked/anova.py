@@ -98,15 +98,16 @@ class _Model:
 
         self.bases: dict[ModelTerm, Floats] = {}
         self.spans: dict[Term, Floats] = {}
-        residual_df, residual_sum_sq = 0, 0.0
+        self.residuals: dict[Term, Floats] = {}
+        residual_df = 0
         for stratum, values in self.strata.items():
             own = [term for term in [ModelTerm((), ()), *self.terms] if term.blocks == stratum]
             model = [term.factors for term in own]
             self.bases |= {term: factors.adjusted_basis(term.factors, model) for term in own}
             self.spans[stratum] = span = factors.span(model)
             residual_df += self.block_df(stratum) * (self.shape[2] - span.shape[1])
-            residual_sum_sq += np.square(values - values @ span @ span.T).sum()
-        self.residual = self._row(residual_df, residual_sum_sq)
+            self.residuals[stratum] = values - values @ span @ span.T
+        self.residual = self._row(residual_df, np.square([*self.residuals.values()]).sum())
 
     def block_df(self, stratum: Term) -> int:
         return prod(self.sizes[block] - 1 for block in stratum)
@@ -120,18 +121,6 @@ class _Model:
         sum_sq = float(sum_sq) if sum_sq > self.negligible else 0.0
         return AnovaRow(df, sum_sq, sum_sq / df if df else np.nan)
 
-    def sphericity(self, stratum: Term, basis: Floats) -> float:
-        """Greenhouse and Geisser's epsilon, by which a test's degrees of freedom are multiplied.
-
-        Contrasts that move together, or differ in noise, are worth fewer than they number. With
-        few blocks the estimate is too low, which makes the test conservative.
-        """
-        deviations = (self.strata[stratum] @ basis).reshape(-1, basis.shape[1])
-        if not deviations.any():
-            return 1.0
-        variances = np.linalg.svd(deviations / np.abs(deviations).max(), compute_uv=False) ** 2
-        return float(variances.sum() ** 2 / np.square(variances).sum() / basis.shape[1])
-
     def run_basis(self, stratum: Term, basis: Floats) -> Floats:
         """The same contrasts over all runs, shape (P * Z * M, df), orthonormal too."""
         for name, size in reversed(self.sizes.items()):
@@ -139,6 +128,19 @@ class _Model:
             projection = np.eye(size) - mean if name in stratum else mean
             basis = np.kron(orthonormal_basis(projection), basis).astype(np.float64)
         return basis
+
+
+def _dimension(deviations: Floats) -> float:
+    """How many independent, equally noisy columns those of `deviations` (P, Z, K) are worth.
+
+    This is K times Greenhouse and Geisser's epsilon. With few blocks the estimate is too low,
+    which makes a test conservative.
+    """
+    if not deviations.any():
+        return 1.0
+    rows = np.concatenate(deviations) / np.abs(deviations).max()
+    variances = np.linalg.svd(rows, compute_uv=False) ** 2
+    return float(variances.sum() ** 2 / np.square(variances).sum())
 
 
 def _tested(row: AnovaRow, errors: list[Error], error_term: str) -> AnovaRow:
@@ -154,8 +156,8 @@ def _test_hyperparameters(model: _Model, term: ModelTerm) -> AnovaRow:
     basis = model.bases[term]
     row, errors = model.row((), basis), []
     for block in model.blocks:
-        error, epsilon = model.row((block,), basis), model.sphericity((block,), basis)
-        errors.append(Error(error.mean_sq, epsilon * error.df, epsilon * row.df))
+        error, dimension = model.row((block,), basis), _dimension(model.strata[block,] @ basis)
+        errors.append(Error(error.mean_sq, dimension * model.block_df((block,)), dimension))
     contrasts = model.scores @ basis
     effect = contrasts.mean(axis=(0, 1))
     # Scores that count errors may show the observed effect equally in all partitions by chance.
@@ -175,13 +177,16 @@ def _test_block_term(model: _Model, term: ModelTerm) -> AnovaRow:
     row = model.row(term.blocks, basis)
     if term.blocks != both and model.block_df(both):
         error, error_term = model.row(both, basis), ModelTerm(term.factors, both).name
-        epsilon = model.sphericity(both, basis)
+        dimension = _dimension(model.strata[both] @ basis)
+        error_df = dimension * model.block_df(both)
     else:
         error, error_term = model.residual, RESIDUAL
-        epsilon = model.sphericity(term.blocks, basis)
+        dimension = _dimension(model.strata[term.blocks] @ basis)
+        error_df = _dimension(model.residuals[term.blocks]) * model.block_df(term.blocks)
     if error.df == 0:
         return row
-    return _tested(row, [Error(error.mean_sq, epsilon * error.df, epsilon * row.df)], error_term)
+    df = dimension * model.block_df(term.blocks)
+    return _tested(row, [Error(error.mean_sq, min(error_df, error.df), df)], error_term)
 
 
 def _test_by_permutation(
