@@ -1,16 +1,16 @@
 """Which of the user's per-row arguments go to which level, with metadata routing on or off."""
 
+from collections.abc import Iterable
+from inspect import signature
+from numbers import Integral
 from typing import Any
 
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import (
-    MetadataRouter,
-    MethodMapping,
-    get_routing_for_object,
-)
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 
+from skhpo._search.base import FoldSearchCV
+from skhpo._sklearn import calls_score_method, metric_of
 from skhpo._split import PurgedSplitter
 
 Arguments = dict[str, Any]
@@ -18,6 +18,11 @@ Arguments = dict[str, Any]
 
 def is_search(estimator: Any) -> bool:
     return all(hasattr(estimator, name) for name in ("estimator", "cv", "scoring", "refit"))
+
+
+def is_default_cv(cv: Any) -> bool:
+    """Whether `cv` leaves the kind of splitter to us."""
+    return cv is None or isinstance(cv, Integral)
 
 
 def is_routing() -> bool:
@@ -45,57 +50,57 @@ def for_splitter(cv: Any, params: Arguments) -> Arguments:
     # A user's own splitter may read groups without having requested them.
     declares = isinstance(cv, PurgedSplitter) or type(cv).__module__.startswith("sklearn.")
     takes_groups = requests_groups(cv) if declares else hasattr(cv, "split")
-    return {"groups": params["groups"]} if takes_groups and "groups" in params else {}
+    return _only("groups", params) if takes_groups else {}
 
 
-def for_scorer(scorer: Any, params: Arguments) -> Arguments:
-    """The keyword arguments that `cross_validate` gives to the scorer."""
-    return _route(scorer, "score", params) if is_routing() else {}
-
-
-def for_search(search: Any, scorer: Any, outer: Any, params: Arguments) -> Arguments:
-    """The `params` of `cross_validate`: all but those that only the outer splitter uses."""
+def for_scorer(scorer: Any, estimator: Any, params: Arguments) -> Arguments:
+    """The keyword arguments of the scorer. Without routing it gets the weights, as in a search."""
     if is_routing():
-        outer_only = _consumed(outer, "split", params) - set(for_baseline(search, scorer, params))
-    else:
-        outer_only = set() if for_splitter(search.cv, params) else {"groups"}
-    return {name: value for name, value in params.items() if name not in outer_only}
+        return _route(scorer, "score", params)
+    function = estimator.score if calls_score_method(scorer) else (metric_of(scorer) or [scorer])[0]
+    takes_weights = "sample_weight" in signature(function).parameters
+    return _only("sample_weight", params) if takes_weights else {}
 
 
-def for_baseline(baseline: Any, scorer: Any, params: Arguments) -> Arguments:
-    """The `params` of `cross_validate`: those that the estimator or the scorer can take."""
+def for_fit(estimator: Any, params: Arguments) -> Arguments:
+    """The keyword arguments of `estimator.fit`: those that it can take."""
     if is_routing():
-        names = _consumed(baseline, "fit", params) | _consumed(scorer, "score", params)
+        taken = _route(estimator, "fit", params)
     else:
-        names = {name for name in params if _fit_takes(baseline, name)}
-    return {name: value for name, value in params.items() if name in names}
+        taken = {name: value for name, value in params.items() if _fit_takes(estimator, name)}
+    if isinstance(estimator, FoldSearchCV) and is_default_cv(estimator.cv):
+        taken |= _only("groups", params)
+    return taken
 
 
-def refuse_unused_groups(params: Arguments, splitters: list[Any], estimators: list[Any]) -> None:
-    """Groups that no level reads mean that the design is not the one the user has in mind."""
-    if "groups" not in params:
-        return
-    groups = {"groups": params["groups"]}
-    if any(for_splitter(cv, groups) for cv in splitters):
-        return
-    if is_routing() and any(_consumed(estimator, "fit", groups) for estimator in estimators):
-        return
-    raise ValueError(
-        f"groups was given, but none of the splitters {splitters} uses it. If it holds times, set "
-        "time='groups' on purged splitters; to keep groups apart, use GroupKFold."
-    )
+def refuse_unused(params: Arguments, outer: Any, models: Iterable[Any], scorer: Any) -> None:
+    """An argument that no level reads means that the design is not the one the user has in mind."""
+    for name in params:
+        alone = _only(name, params)
+        is_scored = is_routing() and _route(scorer, "score", alone)
+        if is_scored or for_splitter(outer, alone) or any(for_fit(each, alone) for each in models):
+            continue
+        if name == "groups":
+            raise ValueError(
+                "groups was given, but none of the splitters uses it. If it holds times, set "
+                "time='groups' on purged splitters; to keep groups apart, use GroupKFold."
+            )
+        raise ValueError(
+            f"params has {name!r}, which no model takes. With metadata routing on, request it "
+            f"with set_fit_request; with it off, a pipeline takes it as 'step__{name}'."
+        )
+
+
+def _only(name: str, params: Arguments) -> Arguments:
+    return {name: params[name]} if name in params else {}
 
 
 def _route(consumer: Any, method: str, params: Arguments) -> Arguments:
-    router = MetadataRouter(owner="nested_cross_validate").add(
+    router = MetadataRouter(owner="skhpo").add(
         consumer=consumer, method_mapping=MethodMapping().add(caller="fit", callee=method)
     )
-    wanted = {name: params[name] for name in _consumed(consumer, method, params)}
+    wanted = {name: params[name] for name in router.consumes("fit", set(params))}
     return dict(router.route_params(caller="fit", params=wanted).consumer[method])
-
-
-def _consumed(consumer: Any, method: str, params: Arguments) -> set[str]:
-    return set(get_routing_for_object(consumer).consumes(method, set(params)))
 
 
 def _fit_takes(estimator: Any, name: str) -> bool:
@@ -106,4 +111,9 @@ def _fit_takes(estimator: Any, name: str) -> bool:
     if isinstance(estimator, Pipeline):
         step, _, rest = name.partition("__")
         return step in estimator.named_steps and _fit_takes(estimator[step], rest)
-    return bool(has_fit_parameter(estimator, name))
+    if not hasattr(estimator, "fit"):  # a step that the search fills in
+        return True
+    parameters = signature(estimator.fit).parameters
+    passes_on = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    inner = getattr(estimator, "estimator", None)
+    return name in parameters or (passes_on and name != "groups" and _fit_takes(inner, name))

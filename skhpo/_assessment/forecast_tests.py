@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 from numpy.typing import ArrayLike
-from scipy.fft import dct
 
 from skhpo._analysis.paired import PairedTest, t_test
 from skhpo._arrays import Floats
+from skhpo._assessment.statistics.long_run import bartlett_error, cosine_error
 from skhpo._checks import check_confidence, check_count
 from skhpo._split.times import holds_dates
 
@@ -22,12 +22,13 @@ def diebold_mariano(
     alternative: str = "two-sided",
     confidence: float = 0.95,
 ) -> PairedTest:
-    """Test whether two forecasts have the same expected loss.
+    """Test whether two forecasts have the same expected loss [1]_.
 
-    The long-run variance of `loss_a - loss_b` over `T` periods is the mean of its first
-    `max(1, floor(min(0.4 T^(2/3), T / (3 horizon))))` squared cosine coefficients, and the
-    statistic is referred to a t distribution with that many degrees of freedom. Unlike the
-    usual Bartlett variance, this keeps the test's size when forecasts overlap.
+    The long-run variance of `loss_a - loss_b` is the mean of its first few squared cosine
+    coefficients, and the statistic is referred to a t distribution with that many degrees of
+    freedom [2]_. Of `T` periods it uses at most `min(0.4 T^(2/3), T / (3 horizon))` terms, and
+    fewer where the differences persist. Unlike the usual Bartlett variance, this keeps the test's
+    size when forecasts overlap or one of them is better for years at a time.
 
     Parameters
     ----------
@@ -52,6 +53,13 @@ def diebold_mariano(
         With `statistic`, `pvalue`, `df`, `mean_difference` (negative where `a` is better),
         `standard_error` and `interval`.
 
+    References
+    ----------
+    .. [1] F. X. Diebold and R. S. Mariano, "Comparing predictive accuracy", Journal of Business &
+       Economic Statistics 13(3), 1995.
+    .. [2] E. Lazarus, D. J. Lewis, J. H. Stock and M. W. Watson, "HAR inference: recommendations
+       for practice", Journal of Business & Economic Statistics 36(4), 2018.
+
     Examples
     --------
     >>> import numpy as np
@@ -69,36 +77,12 @@ def diebold_mariano(
     if horizon is not None:
         check_count(horizon, "horizon", 0)
     differences = _differences(loss_a, loss_b)
-    centred = differences - differences.mean()
     if lags is None:
-        df: float = _n_cosines(centred, horizon)
-        variance = np.square(dct(centred, norm="ortho")[1 : int(df) + 1]).mean()
-    else:
-        check_count(lags, "lags", 0)
-        df, variance = np.inf, _bartlett_variance(centred, lags)
-    standard_error = float(np.sqrt(variance / len(centred)))
-    return t_test("Diebold-Mariano test", differences, standard_error, df, confidence, alternative)
-
-
-def _n_cosines(centred: Floats, horizon: int | None) -> int:
-    n_times = len(centred)
-    memory = _persistence(centred) if horizon is None else horizon
-    # The small addend keeps a whole number, as for 1,000 periods, from being rounded down.
-    return max(1, int(min(0.4 * n_times ** (2 / 3), n_times / (3 * max(memory, 1))) + 1e-9))
-
-
-def _persistence(centred: Floats) -> float:
-    """For squared errors of sums over `h` periods, this is about `h`."""
-    correlation = centred[1:] @ centred[:-1] / (centred @ centred) if centred.any() else 0.0
-    return float((1 + correlation) / (1 - correlation))
-
-
-def _bartlett_variance(centred: Floats, lags: int) -> float:
-    covariances = sum(
-        (1 - lag / (lags + 1)) * (centred[lag:] @ centred[:-lag])
-        for lag in range(1, min(lags + 1, len(centred)))
-    )
-    return float(centred @ centred + 2 * covariances) / len(centred)
+        error, df = cosine_error(differences, horizon)
+        return t_test("Diebold-Mariano test", differences, error, df, confidence, alternative)
+    check_count(lags, "lags", 0)
+    error = bartlett_error(differences, lags)
+    return t_test("Diebold-Mariano test", differences, error, np.inf, confidence, alternative)
 
 
 def _differences(loss_a: Any, loss_b: Any) -> Floats:

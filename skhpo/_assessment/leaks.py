@@ -8,21 +8,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.model_selection import PredefinedSplit, check_cv
+from sklearn.model_selection import PredefinedSplit
 
 from skhpo._arrays import Fold, Indices
 from skhpo._assessment.arguments import Arguments, for_splitter, requests_groups
+from skhpo._learners import is_validation_set
 from skhpo._sklearn import index_arguments, take_rows
 from skhpo._split import PurgedKFold, PurgedSplitter, as_purged, is_time_ordered
 from skhpo._split.labels import Labels
 
-FIXED_VALIDATION_SETS = ("eval_set", "eval_X", "eval_y", "X_val", "y_val", "validation_data")
-
 
 def refuse_fixed_validation_set(params: Arguments) -> None:
     for name in params:
-        if name.rpartition("__")[2] in FIXED_VALIDATION_SETS:
+        if is_validation_set(name):
             raise ValueError(
                 f"{name} would leak: every fit would stop early on the same rows, whichever rows "
                 "are being tested. Tune the number of rounds in the search, or use an estimator "
@@ -30,10 +28,7 @@ def refuse_fixed_validation_set(params: Arguments) -> None:
             )
 
 
-def refuse_leaking_splits(
-    search: Any, outer: Any, splits: Sequence[Fold], X: Any, y: Any, params: Arguments
-) -> None:
-    """Check the splitter of one search against the outer splitter and its `splits`."""
+def refuse_fixed_positions(search: Any) -> None:
     if isinstance(search.cv, PredefinedSplit) or (
         hasattr(search.cv, "__iter__") and not hasattr(search.cv, "split")
     ):
@@ -41,17 +36,41 @@ def refuse_leaking_splits(
             f"The cv of {type(search).__name__} is a fixed set of row positions, which mean other "
             "rows in each outer training set. Give it a splitter."
         )
-    inner = check_cv(search.cv, y, classifier=is_classifier(search))
+
+
+def refuse_leaks(
+    inner: Any, outer: Any, splits: Sequence[Fold], X: Any, y: Any, params: Arguments
+) -> None:
+    """Check the splitter of one search against the outer splitter and its `splits`."""
     outer_rule, inner_rule = (_Rule.of(cv, X, y, params) for cv in (outer, inner))
-    if outer_rule is None and inner_rule is None:
-        return
     if outer_rule:
         _refuse_lost_times(outer_rule, inner, inner_rule)
-    if inner_rule and _knows_less_about_time(outer, outer_rule, inner_rule):
+    if inner_rule and _knows_less_about_time(outer, outer_rule, inner_rule, params):
         _refuse_outer_overlap(splits, inner, inner_rule)
+    # A purged splitter on a panel tests on later times of the same units, on purpose.
+    is_purged = outer_rule or isinstance(inner, PurgedSplitter)
+    groups = None if is_purged else _groups_kept_apart(outer, splits, params)
+    if outer_rule is None and inner_rule is None and groups is None:
+        return
     for train, test in _inner_splits(inner, splits, X, y, for_splitter(inner, params)):
         if outer_rule:
             _refuse_inner_overlap(outer, outer_rule, inner, train, test)
+        if groups is not None and np.isin(groups[test], groups[train]).any():
+            raise ValueError(
+                f"This design would leak: the inner splitter {inner!r} trains and tests on rows "
+                "of the same group, which the outer splits keep apart. Give the search a group "
+                "splitter, such as cv=GroupKFold(), or an integer."
+            )
+
+
+def _groups_kept_apart(outer: Any, splits: Sequence[Fold], params: Arguments) -> Indices | None:
+    """A number for each row's group, if no outer split has a group on both sides."""
+    groups = for_splitter(outer, params).get("groups", params.get("groups"))
+    if groups is None or np.asarray(groups).size != len(groups):
+        return None
+    numbers = np.unique(np.ravel(groups), return_inverse=True)[1]
+    is_cut = any(np.isin(numbers[test], numbers[train]).any() for train, test in splits)
+    return None if is_cut else numbers
 
 
 def _inner_splits(
@@ -105,10 +124,16 @@ class _Rule:
         return None
 
 
-def _knows_less_about_time(outer: Any, outer_rule: _Rule | None, inner_rule: _Rule) -> bool:
+def _knows_less_about_time(
+    outer: Any, outer_rule: _Rule | None, inner_rule: _Rule, params: Arguments
+) -> bool:
     if outer_rule is None:
-        # A group splitter asks about new units at known times, which is a question of its own.
-        return not requests_groups(outer)
+        # A group splitter asks about new units at known times, which is a question of its own,
+        # unless its groups are those very times.
+        units, times = (
+            for_splitter(cv, params).get("groups") for cv in (outer, inner_rule.splitter)
+        )
+        return not requests_groups(outer) or units is times
     return inner_rule.has_times and not outer_rule.has_times
 
 

@@ -1,6 +1,7 @@
-"""The one metric by which a search, and its baseline, are assessed."""
+"""The metrics by which models are assessed."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -8,9 +9,10 @@ from sklearn.metrics import check_scoring, get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from skhpo._assessment.arguments import Arguments, for_scorer, is_routing, is_search
+from skhpo._assessment.arguments import Arguments, for_scorer, is_search
 from skhpo._sklearn import calls_score_method, metric_of
 
+SEVERAL = list | tuple | set | dict
 _DEFAULT_METRICS = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}
 
 
@@ -21,86 +23,90 @@ class Metric:
     name: str
     scorer: Any
     column: str | None
+    arguments: Arguments | None = None  # the scorer's own, for all rows
 
 
-def choose_metric(search: Any, scoring: Any) -> Metric:
-    """The metric asked for, or else the one that chooses the search's winner."""
-    if isinstance(scoring, list | tuple | set | dict):
+def choose_metric(model: Any, scoring: Any) -> Metric:
+    """The metric asked for, or else the one that chooses the winner of a search."""
+    if isinstance(scoring, SEVERAL):
         raise ValueError(f"scoring must be one metric, a name or a callable; got {scoring!r}.")
-    own = search.scoring
-    if isinstance(own, list | tuple | set | dict):
-        named = own if isinstance(own, dict) else {name: name for name in own}
-        key = _deciding_metric(search) if scoring is None else scoring
+    estimator, own = (model.estimator, model.scoring) if is_search(model) else (model, None)
+    if isinstance(own, SEVERAL):
+        named = by_name(own)
+        key = _deciding_metric(model) if scoring is None else scoring
         if key is None:
             raise ValueError(
                 f"The search has the metrics {sorted(named)} and a callable refit. Name the one "
                 "to assess with scoring=."
             )
         if isinstance(key, str) and key in named:
-            return Metric(key, _scorer(search, named[key]), f"mean_test_{key}")
-    elif scoring is None and callable(own) and not metric_of(own) and _deciding_metric(search):
-        key = _deciding_metric(search)
-        return Metric(key, _WinnerScorer(own, key), f"mean_test_{key}")
+            return Metric(key, check_scoring(estimator, named[key]), f"mean_test_{key}")
+    elif scoring is None and callable(own) and not metric_of(own) and _deciding_metric(model):
+        key = _deciding_metric(model)
+        return Metric(key, _OneOfSeveral(own, key), f"mean_test_{key}")
     elif scoring is None or scoring == own:
-        return Metric(_name(search, own), _scorer(search, own), "mean_test_score")
-    column = "mean_test_score" if own is None and scoring == _name(search, None) else None
-    return Metric(_name(search, scoring), _scorer(search, scoring), column)
+        return Metric(_name(model, own), check_scoring(estimator, own), "mean_test_score")
+    column = "mean_test_score" if own is None and scoring == _name(model, None) else None
+    return Metric(_name(model, scoring), check_scoring(estimator, scoring), column)
 
 
-def portable_scorer(metric: Metric, search: Any, baseline: Any, params: Arguments) -> Any:
-    """The metric as a scorer that does not depend on which estimator's `score` it calls."""
+def by_name(scoring: Any) -> dict[str, Any]:
+    return scoring if isinstance(scoring, dict) else {name: name for name in scoring}
+
+
+def for_all_models(metric: Metric, models: Sequence[Any], params: Arguments) -> Metric:
+    """The first model's metric with its arguments, in a form that means the same for all."""
+    metric = replace(metric, arguments=for_scorer(metric.scorer, _final(models[0]), params))
     if not calls_score_method(metric.scorer):
-        return metric.scorer
-    if metric.name in _DEFAULT_METRICS.values():
-        scorer = get_scorer(metric.name)
-        if is_routing():
-            scorer.set_score_request(sample_weight=bool(for_scorer(metric.scorer, params)))
-        return scorer
-    if _score_method(baseline) is not _score_method(search):
+        return metric
+    if default := _DEFAULT_METRICS.get(_score_method(models[0])):
+        return replace(metric, scorer=get_scorer(default))
+    if len(set(map(_score_method, models))) > 1:
         raise ValueError(
-            "The search is scored by its estimator's own score method, and the baseline has "
-            "another. Name a metric for both with scoring=."
+            "One model is scored by its own score method, and another has a different one. Name "
+            "a metric for both with scoring=."
         )
-    return check_scoring(baseline)
+    return metric
 
 
 @dataclass(frozen=True)
-class _WinnerScorer:
-    """A user's function, which may read the model's attributes, applied to a search's winner."""
+class _OneOfSeveral:
+    """One of the metrics in the dict that a user's function returns."""
 
     function: Any
-    key: str | None = None  # where it returns several metrics
+    key: str
 
-    def __call__(self, estimator: Any, *data: Any, **arguments: Any) -> Any:
-        model = estimator.best_estimator_ if is_search(estimator) else estimator
-        score = self.function(model, *data, **arguments)
-        return score if self.key is None else score[self.key]
+    @property
+    def __wrapped__(self) -> Any:
+        return self.function  # its signature says whether it takes weights
+
+    def __call__(self, *data: Any, **arguments: Any) -> Any:
+        return self.function(*data, **arguments)[self.key]
 
     def get_metadata_routing(self) -> Any:
         return get_routing_for_object(self.function)
-
-
-def _scorer(search: Any, scoring: Any) -> Any:
-    scorer = check_scoring(search, scoring)
-    return scorer if scoring is None or metric_of(scorer) else _WinnerScorer(scorer)
 
 
 def _deciding_metric(search: Any) -> Any:
     return search.refit if isinstance(search.refit, str) else getattr(search, "rank_by", None)
 
 
-def _name(search: Any, scoring: Any) -> str:
+def _name(model: Any, scoring: Any) -> str:
     if scoring is None:
-        return _DEFAULT_METRICS.get(_score_method(search), "score")
-    if parts := metric_of(scoring):
-        return ("neg_" if parts[2] < 0 else "") + getattr(parts[0], "__name__", "score")
-    return scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+        return _DEFAULT_METRICS.get(_score_method(model), "score")
+    function, _, sign, _ = metric_of(scoring) or (scoring, {}, 1, None)
+    name = scoring if isinstance(scoring, str) else getattr(function, "__name__", "")
+    if sign < 0:
+        return f"neg_{name if name.isidentifier() else 'loss'}"
+    return name if name.isidentifier() else "score"
 
 
-def _score_method(estimator: Any) -> Any:
-    """The function that `estimator.score` comes down to."""
-    if is_search(estimator):
-        return None if estimator.scoring else _score_method(estimator.estimator)
-    if isinstance(estimator, Pipeline):
-        return _score_method(estimator.steps[-1][1])
-    return getattr(type(estimator), "score", None)
+def _score_method(model: Any) -> Any:
+    return getattr(type(_final(model)), "score", None)
+
+
+def _final(model: Any) -> Any:
+    """The estimator whose `score` method scores the model, or the winner of a search."""
+    if is_search(model):
+        return _final(model.estimator)
+    return _final(model.steps[-1][1]) if isinstance(model, Pipeline) else model

@@ -26,11 +26,14 @@ class NestedResult:
     metric : str
         The name of the metric.
     outer_scores : ndarray of shape (n_splits,)
-        The score of each refitted winner on its outer test rows.
+        The score of each refitted winner on its outer test rows; NaN where the metric is
+        undefined on those rows alone.
     mean_score : float
-        Their mean: the estimate for the whole procedure of tuning and refitting.
+        The estimate for the whole procedure of tuning and refitting. On time-ordered splits, and
+        where each split tests one row, it is the metric of all forecasts together. Otherwise it
+        is the mean of `outer_scores`.
     interval : tuple of two floats
-        Its confidence interval, widened for overlapping training sets.
+        Its confidence interval, within the range of the metric.
     confidence : float
         The level of all intervals.
     inner_scores : ndarray of shape (n_splits,)
@@ -44,15 +47,18 @@ class NestedResult:
         `{name: (side, bound, n_splits)}` for parameters whose winner is at one end of its range
         in most splits.
     predictions : dict of ndarray, or None
-        Out-of-fold predictions in long form: `"row"` (a position in `X`), `"split"` and
-        `"prediction"`. None if the estimator does not predict.
+        Out-of-fold predictions in long form: `"time"` (in UTC where there is a time zone; the
+        row's position where there are no times), `"row"` (a position in `X`), `"split"`,
+        `"actual"` and `"prediction"`. None if the estimator does not predict.
     baseline_scores : ndarray of shape (n_splits,), or None
         The baseline's score on the same splits.
+    baseline_score : float or None
+        Its counterpart of `mean_score`.
     comparison : PairedTest or None
         The test against the baseline. A positive `mean_difference` favours the search.
     losses : dict of ndarray, or None
-        What the Diebold-Mariano test compared: `"time"` (in UTC where there is a time zone),
-        and the loss of the `"search"` and of the `"baseline"` at that time.
+        On time-ordered splits, each test `"time"`, and the mean loss of the `"search"` and of
+        any `"baseline"` at that time. None for a metric that has no such loss, such as AUC.
     searches : list of estimators
         The fitted search of each outer split.
     splits : list of (train, test)
@@ -70,6 +76,7 @@ class NestedResult:
     edges: dict[str, Edge]
     predictions: dict[str, NDArray[Any]] | None
     baseline_scores: Floats | None
+    baseline_score: float | None
     comparison: PairedTest | None
     losses: dict[str, NDArray[Any]] | None
     searches: list[Any]
@@ -77,7 +84,7 @@ class NestedResult:
     _timeline: Timeline | None
     _baseline_name: str
     _loss_name: str | None
-    _notes: list[str]
+    _ignores_dates: bool
 
     def __repr__(self) -> str:
         kind = "time-ordered outer split" if self._timeline else "outer split"
@@ -89,7 +96,7 @@ class NestedResult:
             report.describe_winners(
                 "Winners, by split:" if is_listed else "Winners:", self.best_params
             ),
-            *map(report.paragraph, [*self._findings(), *self._notes]),
+            *map(report.paragraph, self._findings()),
         ]
         return "\n\n".join(filter(None, parts))
 
@@ -99,34 +106,42 @@ class NestedResult:
     def _table(self) -> str:
         columns = {"split": [str(split) for split in range(len(self.splits))]}
         if self._timeline:
-            columns["test period"] = self._timeline.periods()
+            columns["test period"] = self._timeline.periods
         scores = {"outer score": self.outer_scores}
         if self._shows_optimism():
             scores["inner score"] = self.inner_scores
         if self.baseline_scores is not None:
             scores["baseline"] = self.baseline_scores
+        if not np.isfinite(self.outer_scores).any():  # as for R2 on one row in each split
+            return ""
         columns |= report.format_scores(scores)
         return text_table([tuple(columns), *zip(*columns.values(), strict=True)])
 
     def _findings(self) -> Iterator[str]:
-        if n_undefined := np.sum(~np.isfinite(self.outer_scores)):
+        subject = "Score of the pooled forecasts" if self._timeline else "Score"
+        if not np.isfinite(self.mean_score):
+            n_undefined = np.sum(~np.isfinite(self.outer_scores))
             yield f"Score: undefined on {report.count(n_undefined, 'split')}, so there is no mean."
-        elif len(self.splits) == 1:
-            yield f"Score: {self.mean_score:.4g}. One split gives no interval."
+        elif np.isnan(self.interval).any():
+            yield f"{subject}: {self.mean_score:.4g}. One split gives no interval."
         else:
             interval = describe_interval(self.interval, self.confidence)
-            yield f"Score: {self.mean_score:.4g}, {interval}."
+            yield f"{subject}: {self.mean_score:.4g}, {interval}."
         if self._shows_optimism():
             yield (
                 f"Optimism: {self.optimism.mean():+.3g} (inner minus outer). The inner scores "
                 "picked the winners, so the outer score is the one to report."
             )
-        if self.comparison and self.baseline_scores is not None:
+        if self.comparison:
             method = self.comparison.method
             if self._timeline:
                 method += f" on {self.comparison.n} times, horizon {self._timeline.horizon}"
             verdict = report.describe_test(self.comparison, method, self._loss_name)
-            score = self.baseline_scores.mean()
-            yield f"Baseline: {self._baseline_name} scores {score:.4g}. {verdict}"
+            yield f"Baseline: {self._baseline_name} scores {self.baseline_score:.4g}. {verdict}"
         if self.edges:
             yield f"Range: {report.describe_edges(self.edges, len(self.splits), 'split')}"
+        if self._ignores_dates:
+            yield (
+                "Dates: X is indexed by dates, and these splitters treat its rows as independent. "
+                "If the model is to forecast, use PurgedTimeSeriesSplit at both levels."
+            )

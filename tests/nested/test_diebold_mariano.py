@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
+from scipy.signal import lfilter
 
 from skhpo import diebold_mariano
 
@@ -39,22 +40,35 @@ def test_explicit_lags_agree_with_statsmodels(lags):
 
 
 def test_the_default_variance_is_that_of_a_regression_on_cosines():
-    d, n = A - B, len(A)
-    cosines = np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(1, 9)) / n)
+    d, n, test = A - B, len(A), diebold_mariano(A, B, horizon=6)
+    assert 2 <= test.df <= 8
+    cosines = np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(1, test.df + 1)) / n)
     explained = sm.OLS(d, sm.add_constant(cosines)).fit().ess
-    statistic = d.mean() / np.sqrt(explained / 8 / n)
-    test = diebold_mariano(A, B, horizon=6)
-    assert (test.df, test.statistic) == pytest.approx((8, statistic))
-    assert test.pvalue == pytest.approx(2 * stats.t.sf(abs(statistic), 8))
+    statistic = d.mean() / np.sqrt(explained / test.df / n)
+    assert test.statistic == pytest.approx(statistic)
+    assert test.pvalue == pytest.approx(2 * stats.t.sf(abs(statistic), test.df))
     less = diebold_mariano(A, B, horizon=6, alternative="less")
-    assert less.pvalue == pytest.approx(stats.t.cdf(statistic, 8))
+    assert less.pvalue == pytest.approx(stats.t.cdf(statistic, test.df))
     assert diebold_mariano(B, A, horizon=6, alternative="greater").pvalue == less.pvalue
 
 
 @pytest.mark.parametrize(("n_times", "horizon", "df"), [(1000, 1, 40), (500, 22, 7), (20, 22, 1)])
-def test_number_of_cosines(n_times, horizon, df):
-    a, b = np.random.default_rng(0).random((2, n_times))
-    assert diebold_mariano(a, b, horizon=horizon).df == df
+def test_without_persistence_the_horizon_decides_the_number_of_cosines(n_times, horizon, df):
+    losses = np.random.default_rng(0).random((51, 2, n_times))
+    found = [diebold_mariano(a, b, horizon=horizon).df for a, b in losses]
+    assert np.median(found) == max(found) == df
+
+
+@pytest.mark.parametrize("horizon", [1, None])
+@pytest.mark.parametrize(("persistence", "bound"), [(0.9, 0.07), (0.98, 0.09)])
+def test_the_size_holds_when_the_differences_persist_under_noise(persistence, bound, horizon):
+    rng = np.random.default_rng(3)
+    slow = lfilter(
+        [np.sqrt(1 - persistence**2)], [1, -persistence], rng.normal(size=(1000, 2, 640))
+    )
+    losses = (rng.normal(size=(1000, 1, 340)) + 0.5 * slow[..., 300:]) ** 2
+    rate = np.mean([diebold_mariano(a, b, horizon=horizon).pvalue < 0.05 for a, b in losses])
+    assert 0.02 <= rate <= bound
 
 
 def test_equal_forecasts_do_not_differ():

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from searches import each_search, make
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
@@ -15,6 +16,7 @@ from sklearn.model_selection import (
     GroupKFold,
     KFold,
     PredefinedSplit,
+    StratifiedGroupKFold,
     TimeSeriesSplit,
 )
 from sklearn.neighbors import KNeighborsRegressor
@@ -108,6 +110,9 @@ def assess(outer, inner, X=PANEL, alpha=1.0, **options):
 BY_GROUPS = {"X": PANEL.to_numpy(), "groups": PANEL.index}
 SPANS = pd.DataFrame({"start": PANEL.index, "end": PANEL.index + timedelta(3)})
 LESS = "purges less than the outer"
+BY_PERSON = {"X": PANEL.to_numpy(), "groups": np.arange(180) % 20}
+SAME_GROUP = "trains and tests on rows of the same group"
+WAYS_ON = r"PurgedTimeSeriesSplit\(horizon=...\).*KFold"
 LOSES = "would lose the times"
 
 
@@ -121,7 +126,21 @@ LOSES = "would lose the times"
         (forward(horizon=3), kfold(horizon=2), {}, LESS),
         (kfold(horizon=3, embargo=2), kfold(horizon=3, embargo=1), {}, LESS),
         (kfold(horizon=3), KFold(3), {}, LESS),
-        (forward(horizon=0), None, {}, "does not keep time order"),
+        (forward(horizon=0), KFold(), {}, "does not keep time order"),
+        (forward(horizon=0), None, {"X": SERIES.to_numpy()}, "does not keep time order"),
+        (forward(horizon=0), None, {}, f"cv of GridSearchCV is None.*{WAYS_ON}"),
+        (3, KFold(), {}, f"outer cv is 3.*{WAYS_ON}"),
+        (None, forward(horizon=3), {"X": SERIES.to_period()}, WAYS_ON),
+        (3, forward(horizon=3, time="groups"), BY_GROUPS, "outer splits train on"),
+        (GroupKFold(2), KFold(2), BY_PERSON, SAME_GROUP),
+        (2, TimeSeriesSplit(2), BY_PERSON, SAME_GROUP),
+        (
+            list(GroupKFold(2).split(**BY_PERSON)),
+            KFold(2),
+            BY_PERSON | {"baseline": GridSearchCV(Ridge(), {})},
+            SAME_GROUP,
+        ),
+        (2, 2, BY_PERSON | {"baseline": make_pipeline(GridSearchCV(Ridge(), {}))}, SAME_GROUP),
         (TimeSeriesSplit(2), KFold(2, shuffle=True), {"X": SERIES}, "does not keep time order"),
         (TimeSeriesSplit(2, gap=3), TimeSeriesSplit(2, gap=2), {"X": SERIES}, LESS),
         (forward(horizon=3), GroupKFold(2), {"groups": np.arange(180) // 90}, LESS),
@@ -129,13 +148,18 @@ LOSES = "would lose the times"
         (forward(horizon=3), forward(horizon=3, time="rows"), {}, LOSES),
         (forward(horizon=3, time="groups"), forward(horizon=3), BY_GROUPS, LOSES),
         (forward(end_time="groups"), forward(horizon=2), {"groups": SPANS}, LESS),
-        (3, forward(horizon=3), {"X": SERIES}, "outer splits train on"),
+        (KFold(3), forward(horizon=3), {"X": SERIES}, "outer splits train on"),
         (TimeSeriesSplit(2, gap=3), forward(horizon=3), {}, "outer splits train on"),
         (forward(horizon=3), [([0], [9])], {}, "fixed set of row positions"),
-        (3, PredefinedSplit(np.arange(180) % 2), {}, "fixed set of row positions"),
+        (KFold(3), PredefinedSplit(np.arange(180) % 2), {}, "fixed set of row positions"),
         (3, 3, {"params": {"eval_set": [(PANEL, PANEL)]}}, "eval_set would leak"),
         (3, 3, {"params": {"model__X_val": PANEL}}, "model__X_val would leak"),
-        (forward(horizon=3), forward(horizon=3), {"baseline": GridSearchCV(Ridge(), {})}, LESS),
+        (
+            forward(horizon=3),
+            forward(horizon=3),
+            {"baseline": GridSearchCV(Ridge(), {}, cv=KFold())},
+            LESS,
+        ),
         (forward(horizon=3), forward(horizon=20), {}, "54 training rows of outer split 0. Too few"),
     ],
 )
@@ -148,6 +172,8 @@ def test_a_design_that_leaks_is_refused_before_any_fit(outer, inner, data, messa
     ("outer", "inner", "data"),
     [
         (forward(horizon=3), forward(horizon=4), {}),
+        (GroupKFold(2), forward(horizon=3), {"groups": np.arange(180) // 90}),
+        (KFold(2), KFold(2), {}),
         (forward(horizon=2, embargo=1), forward(horizon=timedelta(3)), {}),
         (forward(horizon=3), kfold(horizon=3), {}),
         (kfold(horizon=3, embargo=5), forward(horizon=3), {}),
@@ -159,3 +185,33 @@ def test_a_design_that_leaks_is_refused_before_any_fit(outer, inner, data, messa
 )
 def test_a_design_that_purges_enough_is_accepted(outer, inner, data):
     assert (assess(outer, inner, **data).outer_scores > 0.9).all()
+
+
+def test_a_dated_target_alone_refuses_the_default_folds():
+    with pytest.raises(ValueError, match=WAYS_ON):
+        nested_cross_validate(
+            GridSearchCV(Ridge(), {}, cv=KFold()), SERIES.to_numpy(), SERIES[0], cv=3
+        )
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("outer", [GroupKFold(3), 3, None])
+@pytest.mark.parametrize("kind", ["GridSearchCV"])
+def test_default_folds_keep_persons_together_at_both_levels(kind, outer, routing):
+    rng, persons = np.random.default_rng(0), np.arange(180) % 30
+    X, y = rng.normal(size=(30, 3))[persons], rng.normal(size=30)[persons]
+    model, grid = KNeighborsRegressor(), {"n_neighbors": [1, 60]}
+    search = GridSearchCV(model, grid, cv=3) if kind == "GridSearchCV" else make(kind, model, grid)
+    with config_context(enable_metadata_routing=routing):
+        result = nested_cross_validate(search, X, y, cv=outer, groups=persons)
+    assert not any(set(persons[train]) & set(persons[test]) for train, test in result.splits)
+    # One neighbour is perfect on a person that it has seen, and poor on any other.
+    assert result.inner_scores.max() < 0.5
+
+
+def test_default_outer_folds_of_a_classifier_are_also_stratified():
+    X, persons = PANEL.to_numpy(), np.arange(180) % 20
+    search = GridSearchCV(OneFeature(), {}, cv=2)
+    result = nested_cross_validate(search, X, persons % 4 == 0, cv=5, groups=persons)
+    expected = StratifiedGroupKFold(5).split(X, persons % 4 == 0, persons)
+    assert [list(test) for _, test in result.splits] == [list(test) for _, test in expected]

@@ -60,7 +60,10 @@ def test_every_figure_equals_a_loop_by_hand(kind):
     search = make(kind, Ridge(), {"alpha": [0.1, 3.0, 100.0]}, cv=FORWARD, scoring=MSE)
     result = nested_cross_validate(search, PANEL, Y, cv=FORWARD)
     long = pd.DataFrame(result.predictions)
-    assert list(long) == ["row", "split", "prediction"]
+    assert list(long) == ["time", "row", "split", "actual", "prediction"]
+    assert_array_equal(long["time"], PANEL.index[long["row"]])
+    assert_array_equal(long["actual"], Y[long["row"]])
+    assert list(result.losses) == ["time", "search"]
     for split, (train, test) in enumerate(FORWARD.split(PANEL)):
         fitted = clone(search).fit(PANEL.iloc[train], Y[train])
         score = fitted.score(PANEL.iloc[test], Y[test])
@@ -115,6 +118,7 @@ def as_scorer(loss, **options):
     ("scoring", "loss"),
     [
         (MSE, lambda y, p: (y - p) ** 2),
+        ("r2", lambda y, p: (y - p) ** 2),
         ("neg_root_mean_squared_error", lambda y, p: (y - p) ** 2),
         ("neg_mean_absolute_percentage_error", lambda y, p: abs(y - p) / y),
         ("neg_root_mean_squared_log_error", lambda y, p: np.log((1 + y) / (1 + p)) ** 2),
@@ -125,6 +129,7 @@ def as_scorer(loss, **options):
         ),
         (as_scorer(cubed), lambda y, p: abs(y - p) ** 3),
         (own_rmse, lambda y, p: (y - p) ** 2),
+        (as_scorer(lambda y, p: np.mean(abs(y - p))), lambda y, p: abs(y - p)),
     ],
 )
 def test_time_ordered_splits_compare_the_loss_per_time(scoring, loss):
@@ -142,6 +147,7 @@ def test_time_ordered_splits_compare_the_loss_per_time(scoring, loss):
     assert result.comparison.statistic == pytest.approx(expected.statistic)
     assert result.comparison.pvalue == pytest.approx(expected.pvalue)
     assert "optimism" not in report(result).lower()
+    assert "<lambda>" not in report(result)
     assert "2021-03-01 to 2022-03-01" in report(result)
 
 
@@ -165,7 +171,7 @@ def test_the_losses_of_a_classifier_average_to_its_scores(scoring, n_classes):
 
 
 @pytest.mark.parametrize(
-    "scoring", [None, "r2", "neg_median_absolute_error", as_scorer(lambda y, p: max(abs(y - p)))]
+    "scoring", ["neg_median_absolute_error", as_scorer(lambda y, p: max(abs(y - p)))]
 )
 def test_a_metric_without_a_loss_per_time_is_refused_before_the_search(scoring):
     search = ridge(FORWARD, alphas=["would fail"], scoring=scoring)
@@ -199,7 +205,6 @@ def test_purged_kfold_is_compared_by_split():
     ("outer", "inner"),
     [
         (GroupKFold(2), GroupKFold(2)),
-        (GroupKFold(2), KFold(2)),
         (KFold(2), GroupKFold(2)),
         (GroupKFold(2), PurgedTimeSeriesSplit(2, horizon=1)),
         (PurgedKFold(2, horizon=1, time="groups"),) * 2,
@@ -260,14 +265,13 @@ def test_routed_weights_reach_fits_scores_and_losses():
     assert result.losses["search"].mean() == pytest.approx(-pooled)
 
 
-def test_without_routing_the_baseline_gets_the_arguments_that_it_takes():
+def test_without_routing_weights_reach_the_scores_and_the_fits_that_take_them():
     params = {"sample_weight": WEIGHTS}
-    for baseline, own in ((Ridge(), params), (make_pipeline(Ridge()), None)):
+    for baseline, own in ((Ridge(), WEIGHTS), (make_pipeline(Ridge()), np.ones(120))):
         result = nested_cross_validate(ridge(), X, Y, cv=2, baseline=baseline, params=params)
-        assert_array_equal(
-            result.baseline_scores, cross_val_score(baseline, X, Y, cv=2, params=own)
-        )
-    assert "not the outer scores" in report(result)
+        for score, (train, test) in zip(result.baseline_scores, result.splits, strict=True):
+            fitted = Ridge().fit(X[train], Y[train], own[train])
+            assert score == pytest.approx(fitted.score(X[test], Y[test], WEIGHTS[test]))
 
 
 def two_metrics(estimator, X, y):
@@ -337,7 +341,7 @@ def test_the_report_says_when_the_winner_sits_on_an_edge(search, edge):
 
 
 def test_the_report_points_out_dates_that_no_splitter_reads():
-    assert "neither splitter reads" in report(nested_cross_validate(ridge(), PANEL, Y, cv=2))
+    assert "as independent" in report(nested_cross_validate(ridge(KFold(2)), PANEL, Y, cv=KFold(2)))
     assert "Dates" not in report(nested_cross_validate(ridge(FORWARD), PANEL, Y, cv=FORWARD))
 
 
@@ -354,7 +358,8 @@ def test_the_report_shows_every_split_of_many_and_no_interval_for_one():
     [
         (Ridge(), {}, "must be a search estimator"),
         (ridge(refit=False), {}, "Set refit=True"),
-        (ridge(), {"groups": STEPS}, "none of the splitters"),
+        (ridge(KFold(2)), {"groups": STEPS}, "none of the splitters"),
+        (ridge(), {"params": {"weight": WEIGHTS}}, "'weight', which no model takes"),
         (ridge(), {"method": "predict_proba"}, "no such method"),
         (ridge(), {"scoring": ["r2", MSE]}, "one metric"),
         (ridge(scoring=["r2", MSE], refit=len), {}, "Name the one to assess"),
@@ -362,4 +367,4 @@ def test_the_report_shows_every_split_of_many_and_no_interval_for_one():
 )
 def test_bad_input_is_refused(search, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        nested_cross_validate(search, X, Y, cv=2, **options)
+        nested_cross_validate(search, X, Y, cv=KFold(2), **options)

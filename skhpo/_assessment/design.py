@@ -1,0 +1,138 @@
+"""The outer splits of an assessment, drawn once and checked before any fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
+
+from skhpo._arrays import Fold, Indices
+from skhpo._assessment import arguments
+from skhpo._assessment.arguments import Arguments, for_splitter, is_default_cv, is_search
+from skhpo._assessment.leaks import (
+    refuse_fixed_positions,
+    refuse_fixed_validation_set,
+    refuse_leaks,
+)
+from skhpo._assessment.timeline import Timeline, find_times
+from skhpo._learners import parts_of
+from skhpo._search.base import FoldSearchCV
+from skhpo._sklearn import count_rows
+from skhpo._split import as_purged, is_dated
+from skhpo._split.axis import TimeAxis
+
+
+@dataclass(frozen=True)
+class Design:
+    """Models, data and outer splits. A *forecast* is one test row of one split."""
+
+    models: dict[str, Any]
+    X: Any
+    y: Any
+    params: Arguments
+    splits: list[Fold]
+    axis: TimeAxis
+    timeline: Timeline | None
+
+    @cached_property
+    def is_pooled(self) -> bool:
+        """Whether a metric is taken over all forecasts at once, rather than split by split.
+
+        A metric of few rows is another metric: the RMSE of one row is its absolute error.
+        """
+        return bool(self.timeline) or all(len(test) == 1 for _, test in self.splits)
+
+    @cached_property
+    def rows(self) -> Indices:
+        """The row of each forecast."""
+        return np.concatenate([test for _, test in self.splits])
+
+    @cached_property
+    def split_numbers(self) -> Indices:
+        """The split of each forecast."""
+        return np.repeat(np.arange(len(self.splits)), [len(test) for _, test in self.splits])
+
+    @cached_property
+    def time_numbers(self) -> Indices:
+        """Each forecast's place among the test times; where there are none, its split."""
+        if self.timeline is None:
+            return self.split_numbers
+        return np.unique(self.axis.ranks[self.rows], return_inverse=True)[1]
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """What a table of predictions says about each forecast."""
+        times = self.axis.times_as_given(self.axis.ranks[self.rows].astype(np.intp))
+        columns = {"time": times, "row": self.rows, "split": self.split_numbers}
+        if self.y is not None:
+            columns["actual"] = as_column(self.y)[self.rows]
+        return columns
+
+
+def as_column(values: Any) -> NDArray[Any]:
+    """An array, flat if it has a single column."""
+    array = np.asarray(values)
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def draw_design(
+    models: Mapping[str, Any], X: Any, y: Any, cv: Any, params: Arguments, scorer: Any
+) -> Design:
+    """Draw the outer splits, and refuse a design that would leak."""
+    refuse_fixed_validation_set(params)
+    outer = _splitter(cv, "The outer cv", next(iter(models.values())), X, y, params)
+    # Groups that a purged splitter reads are times, and no units to keep together.
+    units = {} if as_purged(outer) and for_splitter(outer, params) else params
+    models = {name: _keeping_groups(model, X, y, units) for name, model in models.items()}
+    arguments.refuse_unused(params, outer, models.values(), scorer)
+    rows = np.arange(count_rows(X))
+    splits = [
+        (rows[train], rows[test])
+        for train, test in outer.split(X, y, **for_splitter(outer, params))
+    ]
+    if not splits:
+        raise ValueError("cv gave no splits. A generator can be used only once: pass a splitter.")
+    inner = {}
+    for model in models.values():
+        for search in filter(is_search, parts_of(model, model.get_params()).values()):
+            refuse_fixed_positions(search)
+            # Groups do not reach a search that another estimator wraps.
+            own = units if search is model else {}
+            splitter = _splitter(search.cv, _name_cv(search), search, X, y, own)
+            inner[id(search.cv), repr(splitter)] = splitter  # searches often share one
+    for splitter in inner.values():
+        refuse_leaks(splitter, outer, splits, X, y, params)
+    axis, timeline = find_times([outer, *inner.values()], splits, X, y, params)
+    return Design(models, X, y, params, splits, axis, timeline)
+
+
+def _splitter(cv: Any, name: str, model: Any, X: Any, y: Any, params: Arguments) -> Any:
+    """As `check_cv`, but an integer or None keeps groups together and is refused for dates."""
+    splitter = check_cv(cv, y, classifier=is_classifier(model))
+    if not is_default_cv(cv):
+        return splitter
+    if is_dated(X) or is_dated(y):
+        raise ValueError(
+            f"{name} is {cv!r}, but the data is indexed by dates, so the folds would train on the "
+            "future. To forecast, pass cv=PurgedTimeSeriesSplit(horizon=...). If the rows really "
+            f"are independent, pass cv={type(splitter).__name__}({splitter.n_splits})."
+        )
+    if "groups" not in params:
+        return splitter
+    is_stratified = isinstance(splitter, StratifiedKFold)
+    return (StratifiedGroupKFold if is_stratified else GroupKFold)(splitter.n_splits)
+
+
+def _keeping_groups(model: Any, X: Any, y: Any, params: Arguments) -> Any:
+    """Make another library's search keep groups together by default, as ours do."""
+    is_foreign = is_search(model) and not isinstance(model, FoldSearchCV)
+    if not (is_foreign and is_default_cv(model.cv) and "groups" in params):
+        return model
+    return clone(model).set_params(cv=_splitter(model.cv, _name_cv(model), model, X, y, params))
+
+
+def _name_cv(search: Any) -> str:
+    return f"The cv of {type(search).__name__}"
