@@ -78,7 +78,7 @@ class Calendar:
         # An instant past the next time shows that the clocks went forward in between.
         following = np.minimum(last + 1, len(self._times) - 1)
         is_past = instants > self._times[following]
-        return np.where(is_past, local - self._offsets[following], instants)
+        return np.asarray(np.where(is_past, local - self._offsets[following], instants))
 
     def _add_months(self, local: NDArray[Any], n_months: int) -> NDArray[Any]:
         if n_months == 0:

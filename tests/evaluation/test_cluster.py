@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 
 import numpy as np
 import pytest
@@ -42,6 +43,14 @@ def on_cluster(client, search, X=X):
     client.wait_for_workers(2)
     with parallel_config(backend="dask"):
         return clone(search).fit(X, y)
+
+
+class CrashesLate(Logged):
+    """Dask does not restart a worker that dies just as it starts, and would be left with none."""
+
+    def fit(self, X, y):
+        time.sleep(0.5 if self.a == self.crashes_at else 0)
+        return super().fit(X, y)
 
 
 def pipeline(folder, **options):
@@ -90,8 +99,8 @@ def test_a_worker_killed_half_way_loses_no_result(client, tmp_path):
 
 def test_a_candidate_that_kills_every_worker_fails_alone(client, tmp_path):
     search = BlockedGridSearchCV(
-        pipeline(tmp_path, crashes_at=0),
-        {"logged__a": [1, 0, 2]},
+        make_pipeline(StandardScaler(), CrashesLate(folder=tmp_path, crashes_at=0)),
+        {"crasheslate__a": [1, 0, 2]},
         cv=[(np.arange(90), np.arange(90, 180))],
     )
     with pytest.warns(FitFailedWarning, match="worker process died"):

@@ -2,6 +2,10 @@
 
 import warnings
 
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from catboost import CatBoostClassifier, CatBoostRegressor
 from imblearn.ensemble import BalancedBaggingClassifier
@@ -12,8 +16,10 @@ from joblib import parallel_config
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
+from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from test_grid_parity import assert_like_grid_search
@@ -62,6 +68,14 @@ class KerasNetwork(Network):
     used = "model__hidden_units", "optimizer__schedule__decay"
 
 
+class Paired(Network):
+    """Accepts its names only together."""
+
+    def set_params(self, *, module__width, optimizer__weight_decay):
+        vars(self).update(zip(self.used, (module__width, optimizer__weight_decay), strict=True))
+        return self
+
+
 NETWORK_GRID = {"module__width": [1, 4], "optimizer__weight_decay": [0.1, 50.0]}
 ECOSYSTEM = {
     "catboost": (CatBoostRegressor(iterations=3, **QUIET), {"depth": [2, 3]}),
@@ -83,6 +97,10 @@ ECOSYSTEM = {
         {"smote": [SMOTE(random_state=0), RandomUnderSampler(random_state=0), "passthrough"]},
     ),
     "balanced bagging": (BalancedBaggingClassifier(random_state=0), {"n_estimators": [1, 3]}),
+    "frozen step": (
+        make_pipeline(FrozenEstimator(PCA(3).fit(X)), Ridge()),
+        {"ridge__alpha": [0.1, 50.0]},
+    ),
     "frozen classifier": (
         CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(X, y))),
         {"method": ["sigmoid", "isotonic"]},
@@ -96,6 +114,7 @@ ECOSYSTEM = {
         KerasNetwork(),
         {"model__hidden_units": [1, 4], "optimizer__schedule__decay": [0.1, 50.0]},
     ),
+    "names that go together": (Paired(), NETWORK_GRID),
 }
 
 
@@ -124,6 +143,16 @@ def test_a_slip_that_catboost_accepts_gets_a_warning():
     with warnings.catch_warnings(), pytest.raises(UserWarning, match="slip for 'learning_rate'"):
         warnings.simplefilter("error", UserWarning)
         search.fit(X, y)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_groups_in_a_table_of_one_column(table):
+    groups = np.arange(90) % 5
+    found, expected = (
+        BlockedGridSearchCV(Ridge(), {"alpha": [1]}, cv=GroupKFold(3)).fit(X, y, groups=each)
+        for each in (table({"group": groups}), groups)
+    )
+    assert found.best_score_ == expected.best_score_
 
 
 @pytest.mark.parametrize(
