@@ -21,11 +21,11 @@ N_KILLS = 100
 
 
 def kill_and_resume():
-    print_row("kills", "runs", "mid-search", "different", "most repeated")
+    print_row("kills", "runs", "mid-search", "different", "most lost")
     rng = np.random.default_rng(0)
     for kind in NAMES:
         whole = kills.search_for(kind).fit(kills.X, kills.y)
-        counts, repeated = Counter(), 0
+        counts, lost = Counter(), 0
         for _ in range(N_KILLS // len(NAMES)):
             with tempfile.TemporaryDirectory() as folder:
                 moment, delay = rng.integers(whole.n_fits_ * 0.9), rng.uniform(0, 0.002)
@@ -33,12 +33,12 @@ def kill_and_resume():
                 resumed, n_new = kills.resume(kind, folder)
             counts["runs"] += 1
             counts["mid-search"] += n_new > 0
-            repeated = max(repeated, n_ran + n_new - whole.n_fits_)
+            lost = max(lost, n_ran + n_new - whole.n_fits_)
             try:
                 assert_same_results(resumed.cv_results_, whole.cv_results_)
             except AssertionError:
                 counts["different"] += 1
-        print_row(kind, counts["runs"], counts["mid-search"], counts["different"], repeated)
+        print_row(kind, counts["runs"], counts["mid-search"], counts["different"], lost)
 
 
 def free_search(n_candidates, journal=None):

@@ -18,7 +18,7 @@ MOST_SPLITS = 5  # on which the winner is repeated
 MOST_OTHERS = 8  # candidates that are repeated beside the winner
 TOLERANCE = 1e-6  # relative; another number of threads changes the last digits of a float32 sum
 # A score of a learner that is not repeatable may lie this many times the range of its repeats
-# from their mean. Under normal noise, fewer than 1 in 10,000 are further out after six repeats.
+# from the nearest. Under normal noise, about 1 in 20,000 is still further out after six repeats.
 NOISE_RANGES = 5
 MOST_REPEATS = 6
 N_NOISE_PROBES = 4  # evaluations that are repeated a second time to see if there is any noise
