@@ -13,10 +13,12 @@ BIN := .venv/bin
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
 
-# The lower bounds in setup.cfg.
+# The lower bounds in setup.cfg of the four packages that compute.
 OLDEST := scikit-learn==1.7.0 numpy==1.26.0 scipy==1.12.0 joblib==1.5.0
+# The newest PyArrow refuses NumPy 1 on import, without saying so in its requirements.
+OLDEST += "pyarrow<23"
 
-.venv-oldest/ready: setup.cfg
+.venv-oldest/ready: setup.cfg Makefile
 	$(PYTHON) -m venv .venv-oldest
 	.venv-oldest/bin/pip install --quiet $(OLDEST) --editable ".[test]"
 	touch $@

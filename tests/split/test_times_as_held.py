@@ -65,7 +65,7 @@ DATES = {
     "pyarrow zoned": pa.array(pd.Series(ZONED)),
     "polars table": pl.DataFrame({"t": ZONED}),
     "pyarrow table": pa.table({"t": ZONED}),
-    "zoned by dateutil": MONTHS.tz_localize("dateutil/Europe/Berlin"),
+    "zoned by an offset": MONTHS.tz_localize("-03:00"),
     **{
         f"pyarrow in {zone}": pa.array(MONTHS).cast(pa.timestamp("us", zone))
         for zone in ("utc", "Z", "+05:30")
