@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 from sklearn import get_config
 from sklearn.base import _fit_context as fit_context
+from sklearn.metrics import _classification
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import _safe_indexing as take_rows
@@ -80,6 +82,13 @@ def metric_of(scorer: Any) -> tuple[Callable[..., float], dict[str, Any], int, A
     return scorer._score_func, scorer._kwargs, scorer._sign, scorer._response_method
 
 
+def log_of_log_loss(probabilities: Any) -> Any:
+    """The logarithm as `log_loss` takes it. Versions differ, in the last bit and in precision."""
+    if hasattr(_classification, "_xlogy"):
+        return np.log(probabilities)
+    return xlogy(np.int64(1), probabilities)
+
+
 def calls_score_method(scorer: Any) -> bool:
     return type(scorer) is _PassthroughScorer
 
@@ -100,6 +109,7 @@ BAGGING_MEMBERS = ("estimators_", "estimators_features_", "_seeds")
 HISTOGRAM_BOOSTING_MEMBERS = ("_predictors",)
 
 _ONLY_IN_FIT = (
+    "_bin_data",
     "_check_early_stopping_loss",
     "_check_early_stopping_scorer",
     "_in_fit",
@@ -119,11 +129,13 @@ def fit_histogram_booster(
     arguments: dict[str, Any],
     stops_early: bool,
     after_round: Callable[[int, Callable[[], Any]], None],
+    binned: dict[str, Any],
 ) -> Any:
     """Fit a copy, and after each round pass on their number and a way to get the model so far.
 
     The only hook in its loop is the check for early stopping. Where that is off, it is switched
-    on with no rows held out and a rule that never stops.
+    on with no rows held out and a rule that never stops. The training rows' bins are taken from
+    `binned`, or left there.
     """
     model = copy(fresh)
 
@@ -140,6 +152,16 @@ def fit_histogram_booster(
         after_round(len(model._predictors), current)
         return stops
 
+    def bin_rows(*args: Any, is_training_data: bool) -> Any:
+        own = partial(type(model)._bin_data, model, *args, is_training_data=is_training_data)
+        if not is_training_data:
+            return own()
+        if not binned:
+            binned.update(rows=own(), mapper=model._bin_mapper)
+        model._bin_mapper = binned["mapper"]
+        return binned["rows"]
+
+    model._bin_data = bin_rows
     if not stops_early:
         vars(model).update(early_stopping=True, validation_fraction=None, scoring="loss")
     model._check_early_stopping_loss = partial(check, model._check_early_stopping_loss)

@@ -1,12 +1,61 @@
 """Call the scorer, and keep its failures apart from its scores."""
 
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
+from time import perf_counter
 from traceback import format_exc
 from typing import Any
 
-from skhpo._evaluation.jobs import Problem
+from skhpo._evaluation.arguments import arguments_for, independent, take, take_features
+from skhpo._evaluation.jobs import Problem, Split
+from skhpo._evaluation.sharing.stages import Stage
+from skhpo._evaluation.sharing.steps import Step, with_steps
 from skhpo._results.outcome import ONLY_METRIC, Outcome
 from skhpo._sklearn import named_scorers
+
+
+@dataclass(frozen=True)
+class SplitScorer:
+    """Scores final steps that were fitted after one prefix, on one split."""
+
+    problem: Problem
+    X: Any
+    split: Split
+    steps: tuple[Step, ...]
+    stage: Stage  # without rows to score, the scorer gets the whole pipeline and the user's rows
+
+    def __call__(self, model: Any, params: dict[str, Any]) -> Outcome:
+        outcome, start = Outcome(), perf_counter()
+        inputs = self.stage.X_scored
+        if not inputs and self.steps[-1].path:
+            # Copies, since a step may change as it transforms.
+            steps = *independent(self.stage.steps), model
+            fitted = dict(zip((step.path for step in self.steps), steps, strict=True))
+            model = with_steps(Step((), self.problem.estimator, params).build(), fitted)
+        for position, (rows, y, arguments) in enumerate(self.targets):
+            if inputs:
+                X = inputs[position]
+            else:  # anew for each model, since the user's scorer may change them
+                X = take_features(self.steps[0], self.X, rows, self.split.train)
+                y, arguments = deepcopy(y), self._arguments(rows)
+            scores = _score(outcome, self.problem, model, X, y, arguments)
+            if position == 0:
+                outcome.test, outcome.score_time = scores, perf_counter() - start
+            else:
+                outcome.train = scores
+        return outcome
+
+    @cached_property
+    def targets(self) -> list[tuple[Any, Any, dict[str, Any]]]:
+        """Rows, `y` and the scorer's arguments: for the test and, if asked, the training score."""
+        test, train = self.split.test, self.split.train
+        targets = [(test, take(self.problem.y, test)), (train, self.stage.y_fit)]
+        return [(r, y, self._arguments(r)) for r, y in targets[: 1 + self.problem.score_train]]
+
+    def _arguments(self, rows: Any) -> dict[str, Any]:
+        return arguments_for(self.problem.score_params, self.problem.n_rows, rows)
 
 
 def note_error(outcome: Outcome, problem: Problem, error: Exception) -> None:
@@ -16,7 +65,7 @@ def note_error(outcome: Outcome, problem: Problem, error: Exception) -> None:
     outcome.error = format_exc()
 
 
-def score(
+def _score(
     outcome: Outcome, problem: Problem, model: Any, X: Any, y: Any, arguments: dict[str, Any]
 ) -> dict[str, float]:
     """Scores by metric; errors go to `outcome`."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from inspect import ismethod
-from math import ceil
 from types import MethodType
 from typing import Any
 
@@ -95,8 +94,8 @@ def shallow_copy(model: Any, **attributes: Any) -> Any:
 
 def spread(count: int, most: int = 4) -> range:
     """Up to `most` evenly spaced members of an ensemble, which stand for all in a count of work."""
-    step = ceil(count / most)
-    return range(step // 2, count, step)
+    step = max(2 * count // (2 * most + 1), 1)  # XGBoost slices only by whole steps
+    return range(step // 2, min(step // 2 + most * step, count), step)
 
 
 def names(text: str) -> frozenset[str]:

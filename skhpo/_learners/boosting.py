@@ -1,9 +1,11 @@
 """What the gradient boosters of several libraries have in common."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from math import log2
 from numbers import Integral
 from typing import Any, NamedTuple, Protocol
+
+import joblib
 
 from skhpo._learners.base import Learner
 
@@ -29,7 +31,14 @@ class Fold(NamedTuple):
     y: Any
     arguments: dict[str, Any]
     inputs: Sequence[Any]  # what a quick model will be asked to predict on
-    store: dict[Hashable, Any]  # lasts from fit to fit on the same data, and holds it in bins
+    store: dict[str, dict[str, Any]]  # lasts from fit to fit on the same data
+
+    def binned(self, model: Any, parameters: Collection[str]) -> dict[str, Any]:
+        """A place for the binned rows, as the last fit left it if it agreed on `parameters`."""
+        key = joblib.hash([getattr(model, name, None) for name in sorted(parameters)])
+        if key not in self.store:
+            self.store.clear()
+        return self.store.setdefault(key, {})
 
 
 class Booster(Learner):

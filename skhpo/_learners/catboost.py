@@ -47,7 +47,7 @@ class CatBoost(Booster):
     rates = ("learning_rate", "eta")
     default_rate = 0.03
     patiences = ("early_stopping_rounds", "od_wait")
-    costs = (0, 0, 0, 0, 0, 0, 0, 0)
+    costs = (2.8e-3, 8.2e-8, 3.9e-5, 4.7e-8, 7.5e-10, 3.1e-7, 8.5e-7, 8.4e-9)
 
     def unlisted_seed(self, estimator: Any) -> dict[str, Any]:
         params = estimator.get_params()
@@ -132,11 +132,12 @@ def _cut(model: Any, params: dict[str, Any], n_rounds: int) -> Any:
     if n_rounds < model.tree_count_:
         smaller.shrink(n_rounds)
         smaller.get_feature_importance(type="PredictionValuesChange")  # renews a stored copy
+    smaller._n_features_in = model.n_features_in_  # a copy forgets it
     return smaller
 
 
 def _resume(model: Any, fold: Fold, arguments: dict[str, Any], folder: str) -> Any:
-    from catboost import CatBoostError
+    from catboost import CatBoostError  # type: ignore[import-untyped]
 
     try:
         return model.fit(fold.X, fold.y, **arguments)

@@ -32,7 +32,7 @@ class LightGBM(RestartedBooster):
         "n_iter_no_change",
     )
     curve_arguments = names("categorical_feature eval_metric feature_name sample_weight")
-    costs = (0, 0, 0, 0, 0, 0, 0)
+    costs = (2.1e-3, 1e-7, 7.2e-6, 1.7e-8, 1.3e-9, 6e-6, 3.8e-7)
     sampling = names(
         "bagging_fraction colsample_bynode colsample_bytree feature_fraction "
         "feature_fraction_bynode subsample"
@@ -82,7 +82,7 @@ class LightGBM(RestartedBooster):
         )
 
     def trace(self, fresh: Any, fold: Fold, watcher: Watcher) -> None:
-        growing = _GrowingModel(fresh, self.size_parameter(fresh.get_params()), fold, watcher)
+        growing = _GrowingModel(fresh, self.size_parameter(vars(fresh)), fold, watcher)
         arguments = {name: value for name, value in fold.arguments.items() if name != "eval_metric"}
         fresh.set_params(metric="None").fit(fold.X, fold.y, **arguments, callbacks=[growing])
 
@@ -149,9 +149,14 @@ class _GrowingModel:
             booster.add_valid(valid, "rows")
 
         def predict(X: Any) -> Any:
-            found = []
-            booster.eval(sets[id(X)], "rows", lambda values, _: found.append(values) or [])
-            return np.array(found[0], order="C")
+            found: list[Any] = []
+
+            def keep(values: Any, _: Any) -> list[Any]:  # a metric is how to get at the values
+                found.append(np.array(values, order="C"))
+                return []
+
+            booster.eval(sets[id(X)], "rows", keep)
+            return found[0]
 
         def predict_proba(X: Any, **_: Any) -> Any:
             values = predict(X)

@@ -20,7 +20,7 @@ class XGBoost(RestartedBooster):
     default_rate = 0.3
     patiences = ("early_stopping_rounds",)
     curve_arguments = names("sample_weight verbose")
-    costs = (0, 0, 0, 0, 0, 0, 0)
+    costs = (1.7e-3, 1.3e-7, 4.6e-5, 2.3e-8, 2.1e-10, 0, 1.2e-6)
     sampling = names("colsample_bylevel colsample_bynode colsample_bytree subsample")
     safe = sampling | names(
         "base_score booster enable_categorical eval_metric gamma grow_policy importance_type "
@@ -64,6 +64,10 @@ class XGBoost(RestartedBooster):
 
         def after_iteration(booster: Any, epoch: int, log: Any) -> bool:
             nonlocal next_visit
+            if epoch == 0 and matrices:
+                # Each round would compare feature names and evaluate an empty list of sets.
+                booster._assign_dmatrix_features = lambda matrix: None
+                booster.eval_set = lambda *arguments: ""
             if epoch + 1 == next_visit:
                 fitted = {"_Booster": booster, "n_estimators": next_visit}
                 if hasattr(model, "n_classes_"):
@@ -75,6 +79,13 @@ class XGBoost(RestartedBooster):
                 next_visit = watcher.ahead()[0]
             return False
 
+        def training_matrix(**data: Any) -> Any:
+            if not binned:
+                binned["rows"] = fresh._create_dmatrix(**data)
+            return binned["rows"]
+
+        binned = fold.binned(fresh, BINNING)
+        model._create_dmatrix = training_matrix
         callback: Any = TrainingCallback()
         callback.after_iteration = after_iteration
         model.callbacks = [callback]
@@ -84,7 +95,7 @@ class XGBoost(RestartedBooster):
         booster = model.get_booster()
         n_rounds = booster.num_boosted_rounds()
         sample = spread(n_rounds)
-        trees = booster[sample.start : sample[-1] + 1 : sample.step].get_dump()
+        trees = booster[sample.start : sample.stop : sample.step].get_dump()
         n_leaves = fmean(tree.count("leaf=") for tree in trees)
         n_trees = n_rounds * len(trees) // len(sample)
         return histogram_operations(n_rows, width, n_trees, n_leaves, model.colsample_bytree)

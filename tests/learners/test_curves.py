@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from catboost import CatBoostClassifier, CatBoostRegressor
 from evaluations import Evaluation
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from sklearn.base import clone, is_classifier
@@ -19,7 +21,7 @@ from sklearn.ensemble import (
 )
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
@@ -102,9 +104,7 @@ def test_regression_metrics(estimator, y, weights):
 def test_classification_metrics(estimator, y, scoring, weights):
     if not isinstance(estimator, XGBClassifier):
         y = np.array(["c", "b", "a"])[y]
-    shortcut = assert_exact(estimator, X, y, scoring, fit=weights, score=weights)
-    # Old versions of scikit-learn take the log of XGBoost's float32 in double precision.
-    assert shortcut == 0 or (shortcut == 1 and isinstance(estimator, XGBClassifier))
+    assert assert_exact(estimator, X, y, scoring, fit=weights, score=weights) == 0
 
 
 @each(CLASSIFIERS + REGRESSORS)
@@ -121,6 +121,31 @@ def test_other_scorers_at_the_end_of_a_pipeline(estimator):
     assert assert_exact(pipeline, X, y, digests(estimator), (2, 7)) == 1
     assert assert_exact(pipeline, X, y, None, (2, 7)) is not None
     assert assert_exact(pipeline, X, y, inspecting, (2, 7)) is None
+
+
+@each(CLASSIFIERS)
+def test_a_pipeline_that_must_be_fitted_whole(estimator):
+    pipeline = make_resampling_pipeline(StandardScaler(), SMOTE(random_state=0), estimator)
+    assert assert_exact(pipeline, X, BINARY, "neg_log_loss", (2, 7)) == 0
+    assert_exact(pipeline, X, BINARY, lambda p, X, y: digest(y, p.predict_proba(X)), (2, 7))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name", "bins"),
+    [(REGRESSORS[1], "n_estimators", "max_bin"), (REGRESSORS[3], "max_iter", "max_bins")],
+)
+def test_candidates_share_bins_only_where_they_are_the_same(estimator, name, bins):
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", estimator)])
+    weights = {"model__sample_weight": WEIGHTS["sample_weight"]}
+    evaluation = Evaluation(pipeline, X, NUMBERS, "r2", fit=weights)
+    stored = []
+    for n_bins, rate, centres in [(9, 0.1, True), (9, 0.3, True), (5, 0.3, True), (5, 0.3, False)]:
+        params = {f"model__{bins}": n_bins, "model__learning_rate": rate}
+        params |= {} if centres else {"scale__with_mean": False}
+        outcome = evaluation.run(params, Rounds(f"model__{name}", (2, 7)))
+        assert outcome.test == evaluation.plain_scores(params | {f"model__{name}": 7})[0]
+        stored += [b["rows"] for store in evaluation.bench.binned.values() for b in store.values()]
+    assert stored[0] is stored[1] is not stored[2]
 
 
 @each([*REGRESSORS[:3], REGRESSORS[4]])

@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from evaluations import Evaluation
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
@@ -14,11 +15,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from skhpo import BlockedGridSearchCV
-from skhpo._evaluation.jobs import Problem, Request, Split
-from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.threads import blas_threads
-from skhpo._evaluation.training import refit
-from skhpo._results.outcome import Job
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -94,8 +91,7 @@ def test_a_pipeline_keeps_its_own_callbacks():
 def test_a_refit_on_some_rows_cuts_weights_and_kernels():
     rows, weights, kernel = np.arange(10, 50), np.linspace(1, 2, len(y)), X @ X.T
     estimator = SVC(kernel="precomputed")
-    problem = Problem(estimator, y, len(y), {"sample_weight": weights}, None, {}, False, True)
-    request = Request(Job(0, 0), {"C": 0.1}, Split(rows, rows, 0))
-    model = refit(Planner(problem, None, many_rounds=False), kernel, request, 0, rows)
+    evaluation = Evaluation(estimator, kernel, y, None, fit={"sample_weight": weights})
+    model = evaluation.refit({"C": 0.1}, 0, rows)
     plain = SVC(kernel="precomputed", C=0.1).fit(kernel[rows][:, rows], y[rows], weights[rows])
     np.testing.assert_array_equal(model.dual_coef_, plain.dual_coef_)

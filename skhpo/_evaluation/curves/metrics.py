@@ -9,13 +9,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from skhpo._learners import learner_of
 from skhpo._results.outcome import ONLY_METRIC
-from skhpo._sklearn import calls_score_method, metric_of, named_scorers
+from skhpo._sklearn import calls_score_method, log_of_log_loss, metric_of, named_scorers
 
 LeanScorer = Callable[[Any], dict[str, float]]
 
@@ -31,7 +30,7 @@ def lean_scorer(scorer: Any, model: Any, X: Any, y: Any, arguments: dict[str, An
         if calls_score_method(each):
             metric, options, sign, method = SCORE_METHODS[type(model).score], {}, 1, "predict"
         else:
-            metric, options, sign, method = metric_of(each) or (None, {}, 1, None)
+            metric, options, sign, method = metric_of(each) or (None, {}, 1, "")
         prepare, methods = LEAN_FORMS[metric]
         if options or method not in methods:
             raise NotImplementedError
@@ -90,7 +89,7 @@ def _log_loss(model: Any, y: Any, weights: Any) -> Any:
         else:
             of_truth = probabilities[rows, codes]
         eps = np.finfo(of_truth.dtype).eps
-        losses = -xlogy(of_truth.dtype.type(1), np.clip(of_truth, eps, 1 - eps))
+        losses = -log_of_log_loss(np.clip(of_truth, eps, 1 - eps))
         return np.average(losses, weights=weights)
 
     return lean

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from numbers import Real
 
+from sklearn.pipeline import Pipeline
+
 from skhpo._evaluation.curves.stopping import StoppingRule
 from skhpo._evaluation.jobs import Rounds
 from skhpo._evaluation.sharing.steps import Step
@@ -10,11 +12,21 @@ from skhpo._learners import exact_learner_of, is_validation_set, learner_of
 from skhpo._learners.boosting import Booster
 
 
+def innermost(final: Step) -> Step:
+    """`final` or, where that is a pipeline that has to be fitted whole, its last step."""
+    if not isinstance(final.template, Pipeline) or "steps" in final.params:
+        return final
+    name, original = final.template.steps[-1]
+    prefix = f"{name}__"
+    params = {n.removeprefix(prefix): v for n, v in final.params.items() if n.startswith(prefix)}
+    return Step((*final.path, name), final.params.get(name, original), params)
+
+
 class BoosterStep:
     """A candidate's last step, which is a booster, and the names of its arguments of `fit`."""
 
     def __init__(self, step: Step, argument_names: Collection[str], learner: Booster) -> None:
-        self.learner = learner
+        self.learner, self.path = learner, step.path
         params = step.template.get_params(deep=False) | step.params
         size = learner.size_parameter(params)
         self.parameter = step.prefix + size

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sklearn import get_config
 
-from skhpo._evaluation.curves.planning import BoosterStep
+from skhpo._evaluation.curves.planning import BoosterStep, innermost
 from skhpo._evaluation.jobs import Continuation, Problem, Request, Rounds, Split
 from skhpo._evaluation.sharing.growth import Growth, find_growth
 from skhpo._evaluation.sharing.steps import Step, decompose
@@ -120,7 +120,7 @@ class Planner:
         return request.earlier_sizes if growth and not growth.exact else None
 
     def _booster(self, params: dict[str, Any]) -> BoosterStep | None:
-        final = decompose(self.problem.estimator, params)[-1]
+        final = innermost(decompose(self.problem.estimator, params)[-1])
         return BoosterStep.of(final, self._final_arguments(final))
 
     def _recipe(self, params: dict[str, Any], rounds: Rounds | None) -> Recipe:

@@ -5,13 +5,12 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from skhpo._evaluation.arguments import independent
 from skhpo._evaluation.sharing.planning import Fit
 
 N_SAMPLED_ITEMS = 50
@@ -30,10 +29,6 @@ class Stage:
         """A copy that later steps may overwrite, and whose steps may change as they transform."""
         X_scored = tuple(map(_copy, self.X_scored))
         return Stage(_copy(self.X_fit), _copy(self.y_fit), X_scored, deepcopy(self.steps))
-
-    def with_own_steps(self) -> "Stage":
-        """The same rows, with steps that have no memory of another model's scoring."""
-        return replace(self, steps=independent(self.steps))
 
 
 def _copy(rows: Any) -> Any:

@@ -17,6 +17,11 @@ from skhpo._sklearn import (
     histogram_trees,
 )
 
+# What decides which rows are binned, and how.
+BINNING = names(
+    "categorical_features class_weight early_stopping loss max_bins random_state "
+    "validation_fraction"
+)
 AUTOMATIC_STOPPING_ROWS = 10_000  # above this, `early_stopping="auto"` holds out rows
 EARLY_STOPPING = names("n_iter_no_change tol validation_fraction")
 
@@ -24,7 +29,7 @@ EARLY_STOPPING = names("n_iter_no_change tol validation_fraction")
 class GradientBoosting(Ensemble, Booster):
     safe = TREE | EARLY_STOPPING | names("alpha learning_rate loss subsample")
     members = ("estimators_", "train_score_", "oob_improvement_", "oob_scores_")
-    costs = (0, 0, 0, 0)
+    costs = (7.9e-4, 2.9e-4, 6.7e-8, 3.8e-9)
 
     def cut(self, model: Any, size: int) -> Any:
         smaller = super().cut(model, size)
@@ -82,7 +87,7 @@ class HistogramBoosting(Ensemble, Booster):
         "monotonic_cst quantile scoring verbose"
     )
     members = HISTOGRAM_BOOSTING_MEMBERS
-    costs = (0, 0, 0, 0, 0, 0, 0)
+    costs = (3.5e-3, 8e-8, 3e-6, 2.3e-8, 1.2e-10, 1.2e-5, 1.5e-6)
 
     def cut(self, model: Any, size: int) -> Any:
         smaller = super().cut(model, size)
@@ -110,7 +115,8 @@ class HistogramBoosting(Ensemble, Booster):
             if n_rounds == next_visit:
                 visit(current())
 
-        fitted = fit_histogram_booster(fresh, fold.X, fold.y, fold.arguments, stops, after_round)
+        data, binned = (fold.X, fold.y, fold.arguments), fold.binned(fresh, BINNING)
+        fitted = fit_histogram_booster(fresh, *data, stops, after_round, binned)
         while True:  # it has stopped by its own rule, as all longer fits would
             visit(fitted)
 

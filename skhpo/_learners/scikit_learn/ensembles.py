@@ -21,7 +21,7 @@ class Ensemble(Learner):
 
     size = "n_estimators"
     members: tuple[str, ...] = ("estimators_",)
-    costs: tuple[float, ...] = (0, 0, 0, 0)
+    costs: tuple[float, ...] = (1.4e-3, 4.9e-4, 0, 3.4e-9)
 
     def cutter(self, model: Any, inputs: Sequence[Any] | None) -> Cutter:
         return partial(self.cut, model)
@@ -57,7 +57,7 @@ class Forest(Ensemble):
 
 
 class ExtraTrees(Forest):
-    costs = (0, 0, 0, 0)
+    costs = (8e-4, 4.4e-4, 0, 5e-10)
 
 
 class Bagging(Ensemble):

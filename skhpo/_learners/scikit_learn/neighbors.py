@@ -13,20 +13,14 @@ from skhpo._sklearn import neighbor_targets, searches_by_tree, take_rows
 class Neighbors(Learner):
     size = "n_neighbors"
     safe = names("algorithm leaf_size metric n_jobs p weights")
-    costs = (0, 0, 0, 0, 0)
+    costs = (0.0011, 0.0, 5.3e-8, 2.6e-11, 1.4e-11, 6.4e-11)
 
     def operations(self, model: Any, n_rows: int, width: float) -> tuple[float, ...]:
         """Nearly all of the work is in predicting, on rows in proportion to the training rows."""
-        is_euclidean = model.effective_metric_ == "euclidean"  # a matrix product, if by brute force
-        is_quick = is_euclidean and not searches_by_tree(model)
-        pairs = n_rows**2 * width
-        return (
-            1,
-            n_rows * width,
-            n_rows * model.n_neighbors,
-            pairs * is_quick,
-            pairs * (not is_quick),
-        )
+        by_tree, pairs = searches_by_tree(model), n_rows**2 * width
+        by_product = not by_tree and model.effective_metric_ in ("cosine", "euclidean")
+        ways = by_tree, by_product, not (by_tree or by_product)
+        return 1, n_rows * width, n_rows * model.n_neighbors, *(pairs * way for way in ways)
 
     def cutter(self, model: Any, inputs: Sequence[Any] | None) -> Cutter | None:
         # From half of the rows on, "auto" picks another algorithm than for fewer neighbours.

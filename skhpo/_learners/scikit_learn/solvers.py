@@ -22,14 +22,14 @@ class IterativeLinear(Learner):
 
 
 class Ridge(Learner):
-    costs = (0, 0, 0)
+    costs = (7.6e-4, 3.1e-9, 8.6e-12)
 
     def operations(self, model: Any, n_rows: int, width: float) -> tuple[float, ...]:
         return 1, n_rows * width, n_rows * width * min(n_rows, width)
 
 
 class KernelMachine(Learner):
-    costs = (0, 0, 0, 0)
+    costs = (1.3e-3, 1.2e-8, 4.3e-10, 1.8e-9)
 
     def operations(self, model: Any, n_rows: int, width: float) -> tuple[float, ...]:
         # Calibrating probabilities takes five more fits, on four fifths of the rows.
@@ -40,7 +40,7 @@ class KernelMachine(Learner):
 
 
 class Perceptron(Learner):
-    costs = (0, 0, 0, 0)
+    costs = (1.9e-3, 4.8e-5, 1e-8, 4.1e-11)
 
     def operations(self, model: Any, n_rows: int, width: float) -> tuple[float, ...]:
         if model.solver == "lbfgs":
@@ -54,11 +54,13 @@ class Perceptron(Learner):
 
 
 BY_NAMES = {
-    "LogisticRegression": IterativeLinear(0, 0, 0, 0, 0),
-    "GammaRegressor PoissonRegressor TweedieRegressor": IterativeLinear(0, 0, 0, 0, 0),
-    "ElasticNet": IterativeLinear(0, 0, 0, 0, 0),
-    "LinearSVC LinearSVR": IterativeLinear(0, 0, 0, 0, 0),
-    "SGDClassifier SGDRegressor": IterativeLinear(0, 0, 0, 0, 0),
+    "LogisticRegression": IterativeLinear(1.2e-3, 1e-9, 3.7e-5, 2.6e-8, 1.4e-10),
+    "GammaRegressor PoissonRegressor TweedieRegressor": IterativeLinear(
+        7.1e-4, 0, 4.1e-5, 4.2e-9, 2.9e-10
+    ),
+    "ElasticNet": IterativeLinear(6.4e-4, 1.7e-9, 0, 0, 2.1e-10),
+    "LinearSVC LinearSVR": IterativeLinear(8.2e-4, 5.3e-9, 0, 3e-8, 5.1e-9),
+    "SGDClassifier SGDRegressor": IterativeLinear(6.3e-4, 4e-9, 6.7e-6, 2.8e-8, 5.7e-10),
     "Ridge RidgeClassifier": Ridge(),
     "NuSVC NuSVR SVC SVR": KernelMachine(),
     "MLPClassifier MLPRegressor": Perceptron(),
