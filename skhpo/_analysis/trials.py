@@ -11,6 +11,7 @@ from skhpo._analysis.parameters import Parameter
 from skhpo._arrays import Floats
 from skhpo._assessment.metric import choose_metric as assessed_metric
 from skhpo._checks import suggest_name
+from skhpo._learners.priors import default_space
 from skhpo._results.outcome import ONLY_METRIC, Job, Outcome
 from skhpo._results.record import Record, Row
 from skhpo._space import Dimension
@@ -93,6 +94,8 @@ def searched_alternatives(search: Any) -> list[dict[str, Dimension]]:
     """The space of one of our searches, or of scikit-learn's."""
     grid = hasattr(search, "param_grid")
     space = search.param_grid if grid else search.param_distributions
+    if isinstance(space, str):
+        space = default_space(search.estimator)
     # To scikit-learn a pair of numbers is two choices.
     written = [
         {name: list(v) if isinstance(v, tuple) else v for name, v in alternative.items()}

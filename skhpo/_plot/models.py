@@ -21,7 +21,7 @@ def predict(search: Any, points: Floats) -> tuple[Floats, Floats, Floats, Floats
     """The GP's mean and 95% band as scores, and the acquisition as a share of its maximum."""
     space, race = search._space, Race(search._record, search._record.groups, in_order=False)
     acquisition = make_acquisition(search.acquisition, xi=search.xi, kappa=search.kappa)
-    belief = Belief(race, space, acquisition, np.random.default_rng(SEED))
+    belief = Belief(race, space, search._prior, acquisition, np.random.default_rng(SEED))
     forecast = belief.forecast(points)
     quantiles = forecast.mean + ndtri([[0.5], [0.025], [0.975]]) * forecast.std
     mean, low, high = belief.warp.to_score(quantiles)

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from skhpo._arrays import Floats, Indices, Mask
+from skhpo._results.curves import peak, scores_at
 from skhpo._results.estimates import Estimates, estimate
-from skhpo._results.outcome import ONLY_METRIC, Job, Outcome
+from skhpo._results.outcome import ONLY_METRIC, Curve, Job, Outcome
 from skhpo._space import Dimension
 
 FIRST_CAPACITY = 16  # rows; it doubles as needed
@@ -27,6 +28,7 @@ class Row:
     earlier_resources: tuple[int, ...] = ()
     may_continue: bool = False  # whether a higher rung may follow
     labels: Mapping[str, int] = field(default_factory=dict)  # further columns of `cv_results_`
+    rounds_parameter: str | None = None  # the one in `params` that is read off the row's curves
 
 
 class Record:
@@ -48,6 +50,8 @@ class Record:
         By job, in the order of asking.
     scores : ndarray of shape (n_rows, n_splits)
         Of the objective; NaN where a split was not run, and in all of a failed row.
+    work : ndarray of shape (n_rows, n_splits)
+        What the fits reported; zero where they did not.
     asked, done : ndarray of shape (n_rows, n_splits)
         Whether a job was asked for, and whether it has an outcome.
     failed : ndarray of shape (n_rows,)
@@ -57,6 +61,7 @@ class Record:
     """
 
     scores: Floats
+    work: Floats
     asked: Mask
     done: Mask
     failed: Mask
@@ -83,11 +88,12 @@ class Record:
     def _blank(self, n_rows: int) -> list[Any]:
         shape = n_rows, self.n_splits
         masks = np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(n_rows, bool)
-        return [np.full(shape, np.nan), *masks, *np.zeros((2, n_rows), np.intp)]
+        return [np.full(shape, np.nan), np.zeros(shape), *masks, *np.zeros((2, n_rows), np.intp)]
 
     def _show_rows(self) -> None:
-        used = (buffer[: len(self)] for buffer in self._buffers)
-        self.scores, self.asked, self.done, self.failed, self.resources, self.candidates = used
+        used = [buffer[: len(self)] for buffer in self._buffers]
+        self.scores, self.work, self.asked, self.done, self.failed = used[:5]
+        self.resources, self.candidates = used[5:]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -108,8 +114,40 @@ class Record:
             self.asked[job] = True
 
     def store(self, job: Job, outcome: Outcome) -> None:
+        """Take an outcome in. A longer curve replaces the job's earlier one."""
+        if earlier := self.outcomes.get(job):
+            outcome.fit_time += earlier.fit_time
+            outcome.score_time += earlier.score_time
         self.outcomes[job] = outcome
+        if outcome.curve:
+            self._move_to_peak(job.row)
+        self._enter(job, outcome)
+
+    def curves(self, row: int) -> dict[int, Curve]:
+        """By split, the row's curves of the metric that chooses its rounds."""
+        found = {split: self.outcomes.get(Job(row, split)) for split in range(self.n_splits)}
+        curves = {split: each.curve for split, each in found.items() if each and each.curve}
+        return {s: curve for s, curve in curves.items() if self.curve_metric in curve.test}
+
+    @property
+    def curve_metric(self) -> str:
+        return next(iter(self.metrics), ONLY_METRIC) if self.objective is None else self.objective
+
+    def _move_to_peak(self, index: int) -> None:
+        """Give the row the rounds at which its mean peaks, and its outcomes the scores there."""
+        row, curves = self.rows[index], self.curves(index)
+        if curves and row.rounds_parameter:
+            position = peak(list(curves.values()), self.curve_metric)
+            for split, curve in curves.items():
+                outcome = self.outcomes[job := Job(index, split)]
+                outcome.test = scores_at(position, curve.test)
+                outcome.train = scores_at(position, curve.train)
+                row.params[row.rounds_parameter] = curve.rounds[position]
+                self._enter(job, outcome)
+
+    def _enter(self, job: Job, outcome: Outcome) -> None:
         self.asked[job] = self.done[job] = True
+        self.work[job] = outcome.work
         if self.objective is None:  # the strategy then only needs to know that the fit worked
             score = next(filter(math.isfinite, outcome.test.values()), math.nan)
         else:
@@ -178,5 +216,6 @@ class Record:
         other._clear()
         position = {row: other.add(self.rows[row]) for row in kept}
         for (row, split), outcome in self.outcomes.items():
-            other.store(Job(position[row], split), outcome)
+            other.outcomes[job := Job(position[row], split)] = outcome
+            other._enter(job, outcome)
         return other

@@ -21,6 +21,7 @@ from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.training import refit
 from skhpo._evaluation.workers.dispatch import Deadline
 from skhpo._evaluation.workers.pool import open_workers
+from skhpo._learners.priors import default_space
 from skhpo._results.cv_results import EligibleResults, cv_results
 from skhpo._results.outcome import ONLY_METRIC, Job
 from skhpo._search.failures import report_failures
@@ -29,6 +30,7 @@ from skhpo._search.metrics import check_test_sizes, known_scorers, settle_metric
 from skhpo._search.names import check_names
 from skhpo._search.plan import Plan
 from skhpo._search.progress import Progress
+from skhpo._search.rounds import with_ladder
 from skhpo._search.splits import Inputs, is_number_of_folds
 from skhpo._sklearn import (
     SEARCH_CONSTRAINTS,
@@ -42,6 +44,8 @@ from skhpo._sklearn import (
     route_search_arguments,
     search_scorer,
 )
+from skhpo._space import Dimension
+from skhpo._space.parsing import parse
 from skhpo._split import as_groups, last_window
 
 COUNT = Interval(Integral, 1, None, closed="left")
@@ -54,6 +58,7 @@ class FoldSearchCV(BaseSearchCV):
         **SEARCH_CONSTRAINTS,
         "random_state": ["random_state"],
         "racing": ["boolean", StrOptions({"auto"})],
+        "early_stopping": ["boolean"],
         "constraint": [callable, None],
         "rank_by": [str, None],
         "max_time": [Interval(Real, 0, None, closed="both"), None],
@@ -65,6 +70,11 @@ class FoldSearchCV(BaseSearchCV):
         for name, value in options.items():
             if name not in ("self", "__class__"):
                 setattr(self, name, value)
+
+    def _alternatives(self) -> list[dict[str, Dimension]]:
+        """The space, as one dict of dimensions for each alternative."""
+        space = self.param_distributions
+        return parse(default_space(self.estimator) if isinstance(space, str) else space, grid=False)
 
     @abstractmethod
     def _plan(self, inputs: Inputs) -> Plan:
@@ -119,30 +129,29 @@ class FoldSearchCV(BaseSearchCV):
             score_train=bool(self.return_train_score),
             raises=self.error_score == "raise",
         )
+        written = searched = self._alternatives()
+        check_names(self.estimator, written, constrained=bool(self.constraint))
+        if self.early_stopping:
+            planner = Planner(problem, None, many_rounds=False)
+            searched = [with_ladder(alternative, planner) for alternative in written]
         with open_journal(self.journal) as journal:
             seeds = self._draw_seeds(journal)
-            inputs = Inputs(X, y, self.cv, split_params, is_classifier(self), *seeds)
-            plan = self._plan(inputs)
-            check_names(self.estimator, plan.record.alternatives, constrained=bool(self.constraint))
+            plan = self._plan(
+                Inputs(X, y, self.cv, split_params, is_classifier(self), *seeds, written, searched)
+            )
             if scorers := known_scorers(self, scorer):
                 settle_metrics(self, plan, scorers)
                 check_test_sizes(self.estimator, plan, scorers)
             planner = Planner(problem, plan.continuation, many_rounds=plan.many_rounds)
             progress = Progress(self, plan, X, y)
             with progress.whole_fit():
-                try:
-                    with open_workers(self.n_jobs, self.pre_dispatch) as workers:
-                        evaluator = Evaluator(planner, X, workers, journal, plan.choices())
-                        with progress.searching():
-                            run_search(self, plan, evaluator, progress, deadline)
-                finally:  # whatever stops the search, its finished rows are not lost
-                    self._keep_results(plan)
+                self._search(plan, planner, X, journal, progress, deadline)
                 report_failures(self._record, self.error_score)
                 self._choose_best()
                 self._conclude(plan)
                 if self.refit:
                     with progress.refitting():
-                        self._refit(plan, planner, inputs)
+                        self._refit(plan, planner, X, split_params.get("groups"))
         self.scorer_ = named_scorers(scorer) or scorer
         return self
 
@@ -175,12 +184,31 @@ class FoldSearchCV(BaseSearchCV):
         first, second, third = np.random.SeedSequence(seed).generate_state(3) % SEED_LIMIT
         return int(first), int(second), int(third)
 
+    def _search(
+        self,
+        plan: Plan,
+        planner: Planner,
+        X: Any,
+        journal: Journal | None,
+        progress: Progress,
+        deadline: Deadline,
+    ) -> None:
+        with open_workers(self.n_jobs, self.pre_dispatch) as workers:
+            evaluator = Evaluator(
+                planner, X, workers, journal, plan.choices(), needs_work=plan.needs_work
+            )
+            try:
+                with progress.searching():
+                    run_search(self, plan, evaluator, progress, deadline)
+            finally:  # whatever stops the search, its finished rows are not lost
+                self.n_fits_ = evaluator.n_fits
+                self._keep_results(plan)
+
     def _keep_results(self, plan: Plan) -> None:
         record = self._record = plan.record.started(plan.record.objective)
         error_score = np.nan if self.error_score == "raise" else self.error_score
         self.cv_results_ = cv_results(record, error_score, train=bool(self.return_train_score))
         self.n_splits_ = record.n_splits
-        self.n_fits_ = sum(outcome.fitted for outcome in record.outcomes.values())
         self.multimetric_ = record.metrics != [ONLY_METRIC]
 
     def _choose_best(self) -> None:
@@ -195,15 +223,15 @@ class FoldSearchCV(BaseSearchCV):
             return
         self.best_params_ = self.cv_results_["params"][self.best_index_]
 
-    def _refit(self, plan: Plan, planner: Planner, inputs: Inputs) -> None:
+    def _refit(self, plan: Plan, planner: Planner, X: Any, groups: Any) -> None:
         row = np.flatnonzero(plan.record.done.any(axis=1))[self.best_index_]
         request = plan.request(Job(int(row), 0))
         repeatable = self.random_state is not None or self.journal is not None
         seed = request.split.seed if repeatable else None
         # A rolling window was tuned, so the final model gets one too.
-        rows = last_window(self.cv, inputs.X, inputs.y, inputs.split_params.get("groups"))
+        rows = last_window(self.cv, X, planner.problem.y, groups)
         start = perf_counter()
-        self.best_estimator_ = refit(planner, inputs.X, request, seed, rows)
+        self.best_estimator_ = refit(planner, X, request, seed, rows)
         self.refit_time_ = perf_counter() - start
         if hasattr(self.best_estimator_, "feature_names_in_"):
             self.feature_names_in_ = self.best_estimator_.feature_names_in_

@@ -20,7 +20,7 @@ from skhpo._search.design import draw_design
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.plan import Plan
 from skhpo._search.splits import Inputs
-from skhpo._space import expand_grid
+from skhpo._space import Dimension, expand_grid
 from skhpo._space.parsing import parse
 from skhpo._strategy.grid import GridStrategy
 from skhpo._strategy.racing import Race
@@ -95,6 +95,7 @@ class BlockedGridSearchCV(FoldSearchCV):
         n_partitions: int | None = None,
         n_seeds: int | None = None,
         racing: bool | str = False,
+        early_stopping: bool = True,
         scoring: Any = None,
         n_jobs: int | None = None,
         refit: bool | str | Callable[[dict[str, Any]], int] = True,
@@ -234,16 +235,16 @@ class BlockedGridSearchCV(FoldSearchCV):
         check_is_fitted(self)
         return Blocks(self, self._grid, metric)
 
+    def _alternatives(self) -> list[dict[str, Dimension]]:
+        return parse(self.param_grid, grid=True)
+
     def _plan(self, inputs: Inputs) -> Plan:
         self._grid = grid = expand_grid(self.param_grid, self.constraint)
         if self.n_seeds is not None:
             check_crossed_seeds(self.estimator, grid.params, self.n_seeds)
         design = draw_design(inputs, self.n_partitions, self.n_seeds)
         self.n_partitions_, self.n_seeds_, _ = design.shape
-        record, racing = (
-            inputs.record(design.splits, parse(self.param_grid, grid=True)),
-            self._races(),
-        )
+        record, racing = inputs.record(design.splits), self._races()
         race = Race(record, design.racing_groups if racing else record.groups, in_order=True)
         strategy = GridStrategy(race, grid.params)
         return Plan(strategy, record, design.splits, len(grid.params), many_rounds=racing)

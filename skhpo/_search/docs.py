@@ -7,6 +7,9 @@ from typing import TypeVar
 Search = TypeVar("Search", bound=type)
 
 OPTIONS = """
+early_stopping : bool, default=True
+    Read a booster's number of rounds off its score curves, where that number is a range of the
+    space, or the booster has `early_stopping_rounds` and no `eval_set`. See :doc:`/boosters`.
 scoring : str, callable, list, tuple or dict, default=None
     One metric or several, as in :class:`~sklearn.model_selection.GridSearchCV`.
 n_jobs : int, default=None

@@ -17,7 +17,7 @@ from skhpo._search.resources import parameter_limits, row_limits
 from skhpo._search.splits import Inputs
 from skhpo._search.subsets import RowSubsets, encode_classes
 from skhpo._sklearn import Interval, StrOptions
-from skhpo._space import Space
+from skhpo._space import Dimension, Space
 from skhpo._split.inspection import is_time_ordered, time_ranks
 from skhpo._strategy.hyperband.candidates import Candidates
 from skhpo._strategy.hyperband.strategy import HyperbandStrategy
@@ -38,8 +38,9 @@ class HyperbandSearchCV(FoldSearchCV):
     ----------
     estimator : estimator
         The estimator or pipeline to tune.
-    param_distributions : dict or list of dicts
-        Choices, distributions or dimensions, by parameter name.
+    param_distributions : dict, list of dicts or "auto", default="auto"
+        Choices, distributions or dimensions, by parameter name. "auto" is the estimator's
+        :func:`default_space`, less the resource.
     resource : str, default="n_samples"
         Training rows, or an integer parameter such as `"n_estimators"` or `"model__max_iter"`.
         Subsets of rows are nested, stratified for classifiers, and the most recent ones under a
@@ -112,7 +113,7 @@ class HyperbandSearchCV(FoldSearchCV):
 
     _parameter_constraints: dict[str, Any] = {
         **FoldSearchCV._parameter_constraints,
-        "param_distributions": [Mapping, list, tuple],
+        "param_distributions": [Mapping, list, tuple, StrOptions({"auto"})],
         "resource": [str],
         "min_resources": [COUNT, StrOptions({"auto"})],
         "max_resources": [COUNT, StrOptions({"auto"})],
@@ -126,7 +127,7 @@ class HyperbandSearchCV(FoldSearchCV):
     def __init__(
         self,
         estimator: Any,
-        param_distributions: Any,
+        param_distributions: Any = "auto",
         *,
         resource: str = "n_samples",
         min_resources: int | str = "auto",
@@ -137,6 +138,7 @@ class HyperbandSearchCV(FoldSearchCV):
         sampler: str = "tpe",
         continuation: str = "exact",
         racing: bool | str = "auto",
+        early_stopping: bool = True,
         scoring: Any = None,
         n_jobs: int | None = None,
         refit: bool | str | Callable[[dict[str, Any]], int] = True,
@@ -153,9 +155,15 @@ class HyperbandSearchCV(FoldSearchCV):
     ) -> None:
         self._store_options(locals())
 
+    def _alternatives(self) -> list[dict[str, Dimension]]:
+        alternatives = super()._alternatives()
+        if isinstance(self.param_distributions, str):
+            alternatives[0].pop(self.resource, None)
+        return alternatives
+
     def _plan(self, inputs: Inputs) -> Plan:
-        space, splits = Space(self.param_distributions, self.constraint), inputs.splits()
-        record = inputs.record(splits, space.alternatives)
+        space, splits = Space(inputs.searched, self.constraint), inputs.splits()
+        record = inputs.record(splits)
         parameter = subsets = continuation = None
         if self.resource == ROWS:
             classes = encode_classes(inputs.y) if inputs.classifier else None

@@ -13,6 +13,7 @@ from joblib import effective_n_jobs
 from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.plan import Plan
+from skhpo._search.priors import LearnerPrior
 from skhpo._search.splits import Inputs
 from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Space
@@ -22,16 +23,20 @@ from skhpo._strategy.model_based import ModelBasedStrategy, Policy, SearchOption
 from skhpo._strategy.racing import Race, strided_groups
 from skhpo._strategy.tpe.policy import TPEPolicy
 
+USUAL_FEATURES = 20  # what the priors assume of data that is no table, such as texts
+
 SHARED = """
 estimator : estimator
     The estimator or pipeline to tune.
-param_distributions : dict or list of dicts
+param_distributions : dict, list of dicts or "auto", default="auto"
     Choices, distributions or dimensions, by parameter name. Several dicts share one budget.
+    "auto" is the estimator's :func:`default_space`.
 n_iter : int, default=60
     The number of distinct candidates; fewer only if the space runs out or a stop rule fires.
 n_initial : int or "auto", default="auto"
-    How many of them are quasi-random, `initial_params` included. "auto" is 10, or two for each
-    dict of a longer list, and begins in the middle of every range.
+    How many of them are quasi-random, `initial_params` included. "auto" starts a known learner
+    from settings that are good on most data. Any other gets 10 points, or two for each dict of a
+    longer list, beginning in the middle of every range.
 initial_params : dict or list of dicts, default=None
     Candidates to evaluate first, on all splits. Each gives every active parameter a value.
 fits_per_round : int or "auto", default="auto"
@@ -59,7 +64,7 @@ class ModelBasedSearchCV(FoldSearchCV):
 
     _parameter_constraints: dict[str, Any] = {
         **FoldSearchCV._parameter_constraints,
-        "param_distributions": [Mapping, list, tuple],
+        "param_distributions": [Mapping, list, tuple, StrOptions({"auto"})],
         "n_iter": [COUNT],
         "n_initial": [COUNT, StrOptions({"auto"})],
         "initial_params": [Mapping, list, tuple, None],
@@ -71,10 +76,13 @@ class ModelBasedSearchCV(FoldSearchCV):
     def _policy(self, race: Race, seed: int) -> Policy: ...
 
     def _plan(self, inputs: Inputs) -> Plan:
-        self._space, splits = Space(self.param_distributions, self.constraint), inputs.splits()
-        record = inputs.record(splits, self._space.alternatives)
+        self._space, splits = Space(inputs.searched, self.constraint), inputs.splits()
+        record = inputs.record(splits)
         groups = strided_groups(len(splits)) if self._races() else record.groups
         race = Race(record, groups, in_order=False)
+        n_rows = int(np.mean([len(split.train) for split in splits]))
+        _, n_features, *_ = *getattr(inputs.X, "shape", (n_rows,)), USUAL_FEATURES
+        self._prior = LearnerPrior(self.estimator, self._space, n_rows, n_features)
         options = SearchOptions(
             n_iter=self.n_iter,
             n_initial=self.n_initial,
@@ -82,11 +90,12 @@ class ModelBasedSearchCV(FoldSearchCV):
             fits_per_round=self.fits_per_round,
             patience=self.patience,
             probes_splits=self.racing == "auto" and self._races() and record.time_ordered,
+            prior=self._prior,
             seed=inputs.proposal_seed,
         )
         strategy = ModelBasedStrategy(race, self._space, options, self._policy(race, options.seed))
         _warn_of_idle_workers(strategy.usual_round_size(), effective_n_jobs(self.n_jobs))
-        return Plan(strategy, record, splits, self.n_iter)
+        return Plan(strategy, record, splits, self.n_iter, needs_work=True)
 
 
 @with_shared_docs(shared=SHARED)
@@ -142,7 +151,7 @@ class GPBayesSearchCV(ModelBasedSearchCV):
     def __init__(
         self,
         estimator: Any,
-        param_distributions: Any,
+        param_distributions: Any = "auto",
         *,
         n_iter: int = 60,
         n_initial: int | str = "auto",
@@ -153,6 +162,7 @@ class GPBayesSearchCV(ModelBasedSearchCV):
         acquisition: str = "ei",
         xi: float = 0.0,
         kappa: float = 2.0,
+        early_stopping: bool = True,
         scoring: Any = None,
         n_jobs: int | None = None,
         refit: bool | str | Callable[[dict[str, Any]], int] = True,
@@ -171,7 +181,7 @@ class GPBayesSearchCV(ModelBasedSearchCV):
 
     def _policy(self, race: Race, seed: int) -> Policy:
         acquisition = make_acquisition(self.acquisition, xi=self.xi, kappa=self.kappa)
-        return GPPolicy(race, self._space, acquisition, seed)
+        return GPPolicy(race, self._space, self._prior, acquisition, seed)
 
 
 @with_shared_docs(shared=SHARED)
@@ -218,7 +228,7 @@ class TPESearchCV(ModelBasedSearchCV):
     def __init__(
         self,
         estimator: Any,
-        param_distributions: Any,
+        param_distributions: Any = "auto",
         *,
         n_iter: int = 60,
         n_initial: int | str = "auto",
@@ -227,6 +237,7 @@ class TPESearchCV(ModelBasedSearchCV):
         patience: int | None = None,
         racing: bool | str = "auto",
         gamma: float = 0.15,
+        early_stopping: bool = True,
         scoring: Any = None,
         n_jobs: int | None = None,
         refit: bool | str | Callable[[dict[str, Any]], int] = True,
@@ -244,4 +255,4 @@ class TPESearchCV(ModelBasedSearchCV):
         self._store_options(locals())
 
     def _policy(self, race: Race, seed: int) -> Policy:
-        return TPEPolicy(race, self._space, self.gamma, seed)
+        return TPEPolicy(race, self._space, self._prior, self.gamma, seed)

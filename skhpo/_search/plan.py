@@ -13,7 +13,7 @@ from skhpo._strategy import Strategy
 
 @dataclass
 class Plan:
-    """A strategy, its record and its splits. The last two fields are for a resource."""
+    """A strategy, its record and its splits. `continuation` and `subsets` are for a resource."""
 
     strategy: Strategy
     record: Record
@@ -22,6 +22,7 @@ class Plan:
     many_rounds: bool = True
     continuation: Continuation | None = None
     subsets: RowSubsets | None = None
+    needs_work: bool = False  # whether the strategy steers by the work that fits report
 
     def request(self, job: Job) -> Request:
         row = self.record.rows[job.row]

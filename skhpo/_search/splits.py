@@ -28,6 +28,8 @@ class Inputs:
     proposal_seed: int
     partition_seed: int
     learner_seed: int
+    alternatives: Sequence[Mapping[str, Dimension]]  # the space as the user wrote it
+    searched: Sequence[Mapping[str, Dimension]]  # the same, with ladders for ranges of rounds
 
     def splitter(self, *, shuffle: bool = False) -> Any:
         """`cv` as a splitter, seeded if it shuffles. `shuffle` applies to a number of folds."""
@@ -79,10 +81,10 @@ class Inputs:
     def splits(self) -> list[Split]:
         return [Split(*fold, self.learner_seed) for fold in self.folds(self.splitter())]
 
-    def record(self, splits: list[Split], space: Sequence[Mapping[str, Dimension]]) -> Record:
+    def record(self, splits: list[Split]) -> Record:
         """An empty record. This is where it is decided whether the splits are in time order."""
         time_ordered = is_time_ordered(self.cv) or _run_forward(splits)
-        return Record(len(splits), space, time_ordered=time_ordered)
+        return Record(len(splits), self.alternatives, time_ordered=time_ordered)
 
 
 def is_number_of_folds(cv: Any) -> bool:

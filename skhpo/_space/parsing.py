@@ -6,6 +6,7 @@ from typing import Any
 from skhpo._space.dimensions import Categorical, Dimension, Integer, Real, is_collection
 from skhpo._space.distributions import from_distribution, is_distribution
 from skhpo._space.identity import is_number
+from skhpo._space.ladder import Ladder
 
 Constraint = Callable[[dict[str, Any]], Any]
 # The last item of scikit-optimize's (low, high, prior), and whether it means a log scale.
@@ -40,6 +41,9 @@ def allows(constraint: Constraint | None, params: dict[str, Any]) -> bool:
     """Whether the user's constraint, if there is one, accepts a candidate."""
     if constraint is None:
         return True
+    for name, value in params.items():
+        if isinstance(value, Ladder):
+            return any(allows(constraint, params | {name: n}) for n in value.rounds)
     try:
         return bool(constraint(dict(params)))
     except KeyError as error:

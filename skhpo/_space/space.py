@@ -47,6 +47,8 @@ class Space:
         All parameter names.
     columns : list of Column
         The coordinates of a point, parents first.
+    columns_of : list of dict
+        For each alternative, the column of each of its parameters.
     dimensions : list of Dimension
         Each column's dimension.
     ordered : ndarray of shape (n_columns,)
@@ -61,7 +63,7 @@ class Space:
         self.names = list(dict.fromkeys(name for each in self.alternatives for name in each))
         selector = Categorical([str(i) for i in range(len(self.alternatives))])
         self.columns = [Column("", selector, {})]
-        self._column_of: list[dict[str, int]] = []
+        self.columns_of: list[dict[str, int]] = []
         for alternative, chosen in zip(self.alternatives, selector.positions(), strict=True):
             self._add_columns(alternative, chosen)
         self.dimensions = [column.dimension for column in self.columns]
@@ -82,7 +84,7 @@ class Space:
                 parents[column_of[parent]] = _positions_of(values, alternative[parent])
             column_of[name] = len(self.columns)
             self.columns.append(Column(name, alternative[name], parents))
-        self._column_of.append({name: column_of[name] for name in alternative})
+        self.columns_of.append({name: column_of[name] for name in alternative})
 
     def describe(self, name: str) -> Dimension | None:
         """One dimension that covers the values of `name` in all alternatives.
@@ -106,7 +108,7 @@ class Space:
     def params(self, point: Floats) -> dict[str, Any]:
         """The parameters of a point, without the inactive ones."""
         positions = point.tolist()
-        column_of = self._column_of[int(positions[0] * len(self.alternatives))]
+        column_of = self.columns_of[int(positions[0] * len(self.alternatives))]
         return {
             name: self.dimensions[column].value_at(positions[column])
             for name, column in column_of.items()
@@ -120,7 +122,7 @@ class Space:
     def locate(self, params: Mapping[str, Any]) -> tuple[Floats, dict[str, Any]]:
         """The point of given parameters, and their values as a search hands them over."""
         faults = []
-        for chosen, column_of in zip(self.dimensions[0].positions(), self._column_of, strict=True):
+        for chosen, column_of in zip(self.dimensions[0].positions(), self.columns_of, strict=True):
             given = np.full(len(self.columns), chosen)
             for name, column in column_of.items():
                 given[column] = (

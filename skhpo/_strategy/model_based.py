@@ -13,11 +13,13 @@ from skhpo._results.record import Row
 from skhpo._space import Space
 from skhpo._space.identity import identity
 from skhpo._space.parsing import allows
+from skhpo._strategy.prior import Prior
 from skhpo._strategy.racing import Race, agreement
 
 Auto = Literal["auto"]
 
 N_INITIAL = 10  # quasi-random candidates before the model takes over; customary, as in Optuna
+MIN_INITIAL = 4  # where a narrow space merges the learned starts; a model needs a few points
 # On time-ordered splits, this many candidates get all splits, and a race follows only if the
 # splits' rank correlation on them is this high. Tuned on a macroeconomic and an hourly series.
 N_PROBES, MIN_AGREEMENT = 4, 0.5
@@ -42,6 +44,7 @@ class SearchOptions:
     fits_per_round: int | Auto
     patience: int | None
     probes_splits: bool  # race only if the splits rank the first few candidates alike
+    prior: Prior
     seed: int
 
 
@@ -75,7 +78,10 @@ class ModelBasedStrategy:
         self._given = _locate_all(space, options)
         n_initial = options.n_initial
         if n_initial == "auto":
-            n_initial = max(N_INITIAL, 2 * len(space.alternatives))
+            n_initial, prior = max(N_INITIAL, 2 * len(space.alternatives)), options.prior
+            n_starts = len(self._given) + len(set(map(space.key, prior.starts)))
+            n_random = n_initial if prior.n_random is None else prior.n_random
+            n_initial = max(min(n_starts + n_random, n_initial), n_starts, MIN_INITIAL)
         self._n_initial = max(n_initial, len(self._given))
         self._n_probes = min(N_PROBES, self._n_initial) if options.probes_splits else 0
         self._taken: set[Hashable] = set()
@@ -140,6 +146,8 @@ class ModelBasedStrategy:
         """Points that need no model."""
         rng = np.random.default_rng([self.options.seed, 0])
         if self.options.n_initial == "auto":
+            starts = self.options.prior.starts
+            yield from (p for p in starts if self.space.new_key(p, self._taken) is not None)
             yield from self.space.centre(rng, self._taken)
         yield from self.space.stream(rng, self._taken)
 

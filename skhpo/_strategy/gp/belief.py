@@ -8,6 +8,7 @@ from skhpo._strategy.feasibility import Feasibility
 from skhpo._strategy.gp.acquisition import Acquisition
 from skhpo._strategy.gp.process import NEW, Forecast, Observations, Posterior, fit_kernel
 from skhpo._strategy.gp.warping import Warp
+from skhpo._strategy.prior import Cost, Prior
 from skhpo._strategy.racing import Race
 
 MAX_OBSERVATIONS = 200  # bounds the cost of a round, which grows with the cube of this
@@ -15,6 +16,12 @@ REFIT_GROWTH = 1.15  # the kernel is fitted again once the scores have grown by 
 # The acquisition uses this share of the posterior standard deviation. With all of it the search
 # keeps trying far corners, which are nearly always poor. Tuned on recorded searches.
 STD_SHARE = 0.8
+# The prior's regret enters with a weight of one, give or take this, which the scores then settle.
+WEIGHT_SPREAD = 0.5
+# The regret is scaled to vary among the rows as their scores do. Rows that hardly differ in it
+# count as varying this much. Both tuned on boosters.
+MIN_REGRET_SPREAD = 0.4
+EXPLAINED = 0.85  # the share of the variance among settings that it explained on left-out tables
 
 
 class Belief:
@@ -32,6 +39,7 @@ class Belief:
         self,
         race: Race,
         space: Space,
+        prior: Prior,
         acquisition: Acquisition,
         rng: np.random.Generator,
         earlier: "Belief | None" = None,
@@ -43,8 +51,13 @@ class Belief:
         values = self.warp.values
         self.rows = _choose_rows(values, record.leader(), rng)
         rows, groups = np.nonzero(np.isfinite(values[self.rows]))
+        self._prior, self.cost = prior, Cost(record, space, prior)
+        regret = prior.regret(all_points[self.rows])
+        self._usual_regret = regret.mean(axis=0)
+        self._regret_spread = max(np.sqrt(regret.var(axis=0).sum()), MIN_REGRET_SPREAD)
         points = self.inputs(all_points[self.rows])
-        data = Observations(points, rows, groups, values[self.rows[rows], groups])
+        residuals = values[self.rows[rows], groups] - self._expected(points)[rows]
+        data = Observations(points, rows, groups, residuals, 1 - EXPLAINED * prior.coverage)
 
         self._n_values_at_fit: int = int(np.isfinite(values).sum())
         if earlier and self._n_values_at_fit < REFIT_GROWTH * earlier._n_values_at_fit:
@@ -56,24 +69,39 @@ class Belief:
 
         # With one group nothing is raced, and the incumbent is the best smoothed score.
         own = np.arange(len(points)) if len(record.groups) > 1 else np.full(len(points), NEW)
-        self.means = Forecast(self.posterior, points, own).mean
+        self.means = self.predict(points, own).mean
         complete = record.complete[self.rows]
         self._incumbent = self.means[complete].max() if complete.any() else self.means.max()
 
     def inputs(self, points: Floats) -> Floats:
-        """An inactive column sits at mid-range; its parent already sets the point apart."""
-        return np.nan_to_num(points[..., self._varying], nan=0.5)
+        """The process's coordinates, and then the terms that the prior adds to its trend.
+
+        An inactive column sits at mid-range; its parent already sets the point apart.
+        """
+        terms = (self._prior.regret(points) - self._usual_regret) / self._regret_spread
+        terms[:, 0] *= WEIGHT_SPREAD
+        return np.hstack([np.nan_to_num(points[:, self._varying], nan=0.5), terms])
+
+    def _expected(self, inputs: Floats) -> Floats:
+        """The prior mean of the process."""
+        return np.asarray(-inputs[:, self._varying.sum()] / WEIGHT_SPREAD)
+
+    def predict(self, inputs: Floats, rows: Indices) -> Forecast:
+        forecast = Forecast(self.posterior, inputs, rows)
+        forecast.mean += self._expected(inputs)
+        return forecast
 
     def forecast(self, points: Floats) -> Forecast:
         """For points that have not been tried."""
-        return Forecast(self.posterior, self.inputs(points), np.full(len(points), NEW))
+        return self.predict(self.inputs(points), np.full(len(points), NEW))
 
     def log_acquisition(self, forecast: Forecast) -> Floats:
         return self._acquisition(forecast.mean - self._incumbent, STD_SHARE * forecast.std)
 
     def rate(self, points: Floats) -> Floats:
-        """The log acquisition of new points, less where fits tend to fail."""
-        return self.log_acquisition(self.forecast(points)) + self.feasibility.log_weight(points)
+        """The log acquisition of new points, less where fits cost much or tend to fail."""
+        weights = self.cost.log_weight(points) + self.feasibility.log_weight(points)
+        return self.log_acquisition(self.forecast(points)) + weights
 
 
 def _choose_rows(values: Floats, leader: int | None, rng: np.random.Generator) -> Indices:

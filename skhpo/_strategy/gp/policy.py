@@ -11,6 +11,7 @@ from skhpo._strategy.gp.belief import Belief
 from skhpo._strategy.gp.maximize import explore
 from skhpo._strategy.gp.process import NEW, Forecast
 from skhpo._strategy.model_based import Picks
+from skhpo._strategy.prior import Prior
 from skhpo._strategy.racing import Race
 
 # All tuned on recorded searches.
@@ -24,8 +25,10 @@ class GPPolicy:
 
     growth = 0.25  # more than TPE's, as the process foresees what the picks of a round will tell
 
-    def __init__(self, race: Race, space: Space, acquisition: Acquisition, seed: int) -> None:
-        self.race, self.space, self.acquisition = race, space, acquisition
+    def __init__(
+        self, race: Race, space: Space, prior: Prior, acquisition: Acquisition, seed: int
+    ) -> None:
+        self.race, self.space, self.prior, self.acquisition = race, space, prior, acquisition
         self._rng = np.random.default_rng([seed, 1])
         self._belief: Belief | None = None
 
@@ -34,7 +37,9 @@ class GPPolicy:
         race, space, picks = self.race, self.space, Picks([], [])
         if (space.cell_widths == 1).all():
             return picks
-        belief = self._belief = Belief(race, space, self.acquisition, self._rng, self._belief)
+        belief = self._belief = Belief(
+            race, space, self.prior, self.acquisition, self._rng, self._belief
+        )
         points = race.record.points
         starts = points[belief.rows[np.argsort(-belief.means, kind="stable")[:N_STARTS]]]
         pool = explore(space, belief.rate, starts, max(GENERATION, 4 * n_picks), self._rng)
@@ -44,6 +49,7 @@ class GPPolicy:
         left = [race.groups_left(row) for row in rows]
         n_lacking = [*map(len, left), *[len(race.record.groups)] * len(pool)]
         handicaps = GROUPS_POWER * np.log(n_lacking)
+        handicaps -= belief.cost.log_weight(np.vstack([points[rows], pool]))
         handicaps[len(rows) :] -= belief.feasibility.log_weight(pool)
 
         chosen: set[Hashable] = set()
@@ -78,8 +84,8 @@ class GPPolicy:
         index_of = {row: index for index, row in enumerate(belief.rows.tolist())}
         indices = np.array([index_of[row] for row in rows] + [NEW] * len(pool))
         inputs = belief.inputs(np.vstack([points[rows], pool]))
-        forecast = Forecast(belief.posterior, inputs, indices)
+        forecast = belief.predict(inputs, indices)
         pending = record.asked & ~record.done & ~record.failed[:, None]
         for row, group in np.argwhere(pending[:, [g[-1] for g in record.groups]]).tolist():
-            forecast.expect(belief.inputs(points[row]), index_of.get(row, NEW), group)
+            forecast.expect(belief.inputs(points[[row]])[0], index_of.get(row, NEW), group)
         return forecast

@@ -5,6 +5,7 @@ The score of point x on group g is modelled as
     trend(x) + shared(x) + own_g(x) + nugget(x) + noise
 
 - `trend` is a level, and a slope and a curvature along each ordered column.
+  Any columns of a point beyond the d coordinates are further terms of the trend.
 - `shared` and each `own_g` are smooth: Matérn 5/2, with a length scale for each column.
 - `nugget` is the same on all groups, but unrelated from point to point.
 - `noise` is unrelated throughout.
@@ -44,6 +45,7 @@ class Observations(NamedTuple):
     rows: Indices  # (n,), into `points`
     groups: Indices  # (n,)
     values: Floats  # (n,)
+    unexplained: float = 1.0  # the share of the usual trend and `shared` that further terms leave
 
 
 class Kernel:
@@ -57,7 +59,8 @@ class Kernel:
     def correlation(self, a: Floats, b: Floats) -> Floats:
         """Matérn 5/2 between two sets of points. Unequal unordered values are 1 apart."""
         lengths = self.lengths[self.ordered]
-        left, right = a[:, self.ordered] / lengths, b[:, self.ordered] / lengths
+        columns = np.flatnonzero(self.ordered)
+        left, right = a[:, columns] / lengths, b[:, columns] / lengths
         squared = (left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1) - 2 * left @ right.T
         for column in np.flatnonzero(~self.ordered):
             squared += (a[:, column, None] != b[:, column]) / self.lengths[column] ** 2
@@ -71,21 +74,21 @@ class Kernel:
         return np.asarray(smooth + same_row * (self.nugget + self.noise * overlap))
 
 
-def trend_basis(points: Floats, ordered: Mask) -> Floats:
+def trend_basis(points: Floats, ordered: Mask, unexplained: float = 1.0) -> Floats:
     """The trend's terms, scaled so that their dot product is its covariance."""
-    centred = points[:, ordered] - 0.5
+    centred = points[:, np.flatnonzero(ordered)] - 0.5
     # The first two Legendre polynomials, with unit variance on [0, 1].
     terms = np.hstack([np.sqrt(12) * centred, np.sqrt(180) * (centred**2 - 1 / 12)])
-    terms *= np.sqrt(TREND_VARIANCE / max(centred.shape[1], 5))
-    return np.hstack([np.ones((len(points), 1)), terms])
+    terms *= np.sqrt(unexplained * TREND_VARIANCE / max(centred.shape[1], 5))
+    return np.hstack([np.ones((len(points), 1)), terms, points[:, len(ordered) :]])
 
 
-def prior(ordered: Mask) -> tuple[Floats, Floats]:
+def prior(ordered: Mask, unexplained: float = 1.0) -> tuple[Floats, Floats]:
     """The mean and standard deviation of the normal prior on `theta`."""
     # Distances grow with the root of the number of columns, and so should length scales.
     lengths = np.sqrt(len(ordered)) * np.where(ordered, LENGTH, UNORDERED_LENGTH)
     spreads = np.repeat([LENGTH_SPREAD, VARIANCE_SPREAD], [len(ordered), len(VARIANCES)])
-    return np.log([*lengths, *VARIANCES]), spreads
+    return np.log([*lengths, unexplained * VARIANCES[0], *VARIANCES[1:]]), spreads
 
 
 class Evidence:
@@ -93,14 +96,15 @@ class Evidence:
 
     def __init__(self, data: Observations, ordered: Mask) -> None:
         self.data, self.ordered = data, ordered
-        differences = data.points[:, None] - data.points
+        coordinates = data.points[:, : len(ordered)]
+        differences = coordinates[:, None] - coordinates
         self._squares = np.where(ordered, differences**2, differences != 0)  # (m, m, d)
         self._same_row = data.rows[:, None] == data.rows
         self._same_group = (data.groups[:, None] == data.groups).astype(float)
         self._membership = np.eye(len(data.points))[data.rows]  # (n, m)
-        basis = trend_basis(data.points, ordered)[data.rows]
+        basis = trend_basis(data.points, ordered, data.unexplained)[data.rows]
         self._trend = basis @ basis.T
-        self._prior = prior(ordered)
+        self._prior = prior(ordered, data.unexplained)
 
     def __call__(self, theta: Floats) -> tuple[float, Floats]:
         kernel, rows, values = Kernel(theta, self.ordered), self.data.rows, self.data.values
@@ -131,7 +135,7 @@ class Evidence:
 
 def fit_kernel(data: Observations, ordered: Mask, start: Kernel | None) -> Kernel:
     """The most probable kernel, searched from `start`, or else from the prior's centre."""
-    mean, std = prior(ordered)
+    mean, std = prior(ordered, data.unexplained)
     result = minimize(
         Evidence(data, ordered),
         mean if start is None else start.theta,
@@ -149,7 +153,7 @@ class Posterior:
     def __init__(self, kernel: Kernel, data: Observations, weights: Floats) -> None:
         self.kernel, self.data, self.weights = kernel, data, weights
         rows, groups = data.rows, data.groups
-        self.basis = trend_basis(data.points, kernel.ordered)[rows]
+        self.basis = trend_basis(data.points, kernel.ordered, data.unexplained)[rows]
         correlation = kernel.correlation(data.points, data.points)[rows][:, rows]
         covariance = kernel.covariance(
             correlation, rows[:, None] == rows, groups[:, None] == groups
@@ -167,7 +171,8 @@ class Forecast:
     def __init__(self, posterior: Posterior, points: Floats, rows: Indices) -> None:
         kernel, data, weights = posterior.kernel, posterior.data, posterior.weights
         self.points, self.rows, self._kernel, self._weights = points, rows, kernel, weights
-        self._basis = trend_basis(points, kernel.ordered)
+        self._unexplained = data.unexplained
+        self._basis = trend_basis(points, kernel.ordered, data.unexplained)
         correlation = kernel.correlation(data.points, points)[data.rows]
         covariance = posterior.basis @ self._basis.T + kernel.covariance(
             correlation, data.rows[:, None] == rows, weights[data.groups, None]
@@ -189,7 +194,7 @@ class Forecast:
     def expect(self, point: Floats, row: int, group: int) -> None:
         """Lower the variances by what one more score will tell, whatever it turns out to be."""
         kernel, (points, basis, rows, groups) = self._kernel, self._seen
-        terms = trend_basis(point[None], kernel.ordered)[0]
+        terms = trend_basis(point[None], kernel.ordered, self._unexplained)[0]
 
         def covariance(
             others: Floats, their_rows: Indices, overlap: Floats | Mask | float

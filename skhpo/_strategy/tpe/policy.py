@@ -8,12 +8,16 @@ from skhpo._arrays import Floats, Indices
 from skhpo._results.record import Record
 from skhpo._space import Space
 from skhpo._strategy.model_based import Picks
+from skhpo._strategy.prior import Cost, Prior
 from skhpo._strategy.racing import Race
 from skhpo._strategy.tpe.proposals import propose
 
 # Both tuned on recorded searches.
 RESUME_CHANCE = 0.27  # resume a paused candidate while it is this likely to beat the leader
 CAUTION = 0.5  # a row is judged this many standard errors below its estimate
+# A draw's weight falls with the prior's regret, times this over the number of rows, so that the
+# prior fades (Hvarfner et al., 2022). Tuned on boosters.
+PRIOR_ROWS = 60
 
 
 class TPEPolicy:
@@ -21,8 +25,8 @@ class TPEPolicy:
 
     growth = 0.17  # tuned on recorded searches
 
-    def __init__(self, race: Race, space: Space, gamma: float, seed: int) -> None:
-        self.race, self.space, self.gamma = race, space, gamma
+    def __init__(self, race: Race, space: Space, prior: Prior, gamma: float, seed: int) -> None:
+        self.race, self.space, self.prior, self.gamma = race, space, prior, gamma
         self._rng = np.random.default_rng([seed, 1])
 
     def pick(self, n_picks: int, min_new: int, taken: Container[Hashable]) -> Picks:
@@ -32,7 +36,21 @@ class TPEPolicy:
         resumed = resumed[: n_picks - min_new]
         known, scores = judge(record)
         n_new, points = n_picks - len(resumed), record.points[known]
-        new = propose(self.space, points, scores, n_new, self._rng, taken=taken, gamma=self.gamma)
+        cost, strength = Cost(record, self.space, self.prior), PRIOR_ROWS / len(record)
+
+        def log_weight(draws: Floats) -> Floats:
+            return cost.log_weight(draws) - strength * self.prior.regret(draws)[:, 0]
+
+        new = propose(
+            self.space,
+            points,
+            scores,
+            n_new,
+            self._rng,
+            taken=taken,
+            gamma=self.gamma,
+            log_weight=log_weight,
+        )
         return Picks(
             resumed, [(p, race.first_group(row)) for row, p in enumerate(new, len(record))]
         )

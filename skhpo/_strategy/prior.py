@@ -1,0 +1,71 @@
+"""What a strategy may know before the first fit, and what fits have shown of their cost."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skhpo._arrays import Floats
+from skhpo._results.record import Record
+from skhpo._space import Space
+
+# A proposal's promise is divided by a power of its cost: cheap information first, and the best
+# score later (Lee et al., 2020). The power halves after this many candidates. Tuned on boosters.
+FIRST_POWER, COOLING_ROWS = 1.0, 50
+RIDGE = 0.2  # keeps the slopes of the log cost near the prior's while there are few rows
+
+
+class Prior:
+    """Knows nothing. `_search/priors.py` has the subclass for known learners.
+
+    Attributes
+    ----------
+    starts : list of points
+        Those to try first.
+    n_random : int or None
+        How many quasi-random points should follow them; None for the usual number.
+    coverage : float
+        The share of the searched parameters that `regret` knows.
+    """
+
+    starts: Sequence[Floats] = ()
+    n_random: int | None = None
+    coverage = 0.0
+
+    def regret(self, points: Floats) -> Floats:
+        """Shape (n_points, 1 + k): the expected regret, and k ways in which data sets differ."""
+        return np.zeros((len(points), 1))
+
+    def log_work(self, points: Floats) -> Floats:
+        """The expected log of a fit's work, up to a constant."""
+        return np.zeros(len(points))
+
+
+class Cost:
+    """A log-linear model of the work that fits have reported, around the prior's expectation."""
+
+    def __init__(self, record: Record, space: Space, prior: Prior) -> None:
+        self._space, self._prior = space, prior
+        self._power = FIRST_POWER / (1 + len(record) / COOLING_ROWS)
+        self._slopes: Floats | None = None
+        rows = np.flatnonzero((record.work > 0).any(axis=1) & ~record.failed)
+        if len(rows):
+            work, points = record.work[rows], record.points[rows]
+            logs = np.log(work.mean(axis=1, where=work > 0)) - prior.log_work(points)
+            terms = self._terms(points)
+            terms -= terms.mean(axis=0)
+            ridge = RIDGE * np.eye(terms.shape[1])
+            self._slopes = np.linalg.solve(terms.T @ terms + ridge, terms.T @ logs)
+
+    def _terms(self, points: Floats) -> Floats:
+        """Each ordered column, and an indicator for each of a short list of choices."""
+        terms = [np.nan_to_num(points[:, self._space.ordered], nan=0.5)]
+        for column, dimension in enumerate(self._space.dimensions):
+            if not dimension.ordered and dimension.choices is not None:
+                terms.append(points[:, column, None] == dimension.positions())
+        return np.hstack(terms)
+
+    def log_weight(self, points: Floats) -> Floats:
+        """To be added to a log acquisition. It is zero for a learner that reports no work."""
+        if self._slopes is None:
+            return np.zeros(len(points))
+        return -self._power * (self._prior.log_work(points) + self._terms(points) @ self._slopes)
