@@ -5,6 +5,7 @@ from skhpo._analysis.one_standard_error import one_standard_error
 from skhpo._assessment.forecast_tests import diebold_mariano
 from skhpo._assessment.nested import nested_cross_validate
 from skhpo._evaluation.journal import read_journal
+from skhpo._learners.priors import default_space
 from skhpo._plot.blocks import BlockScoresDisplay
 from skhpo._plot.brackets import BracketDisplay
 from skhpo._plot.convergence import ConvergenceDisplay
@@ -44,6 +45,7 @@ __all__ = [
     "SplitDisplay",
     "TPESearchCV",
     "TrialsDisplay",
+    "default_space",
     "diebold_mariano",
     "hyperband_schedule",
     "nested_cross_validate",

@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from skhpo._analysis.blocked.anova_table import AnovaTable
 from skhpo._analysis.blocked.anova_terms import Interactions
+from skhpo._analysis.blocked.block_error import standard_errors
 from skhpo._analysis.blocked.blocks import Blocks, block_scores
-from skhpo._analysis.blocked.comparisons import Difference, standard_errors
 from skhpo._analysis.blocked.effects import Effect
+from skhpo._analysis.paired import PairedTest
 from skhpo._arrays import Floats, Indices
 from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.crossed_seeds import check_crossed_seeds
@@ -134,7 +135,7 @@ class BlockedGridSearchCV(FoldSearchCV):
         *,
         confidence: float = 0.95,
         metric: str | None = None,
-    ) -> Difference:
+    ) -> PairedTest:
         """The first setting's score less the second's, paired block by block.
 
         The interval holds for a pair that was fixed in advance. It is too narrow for a comparison
@@ -151,8 +152,8 @@ class BlockedGridSearchCV(FoldSearchCV):
 
         Returns
         -------
-        difference : named tuple
-            With `estimate`, `standard_error`, `low`, `high`, `df` and a two-sided `p_value`.
+        difference : PairedTest
+            With `estimate`, `standard_error`, `low`, `high`, `df` and a two-sided `pvalue`.
         """
         return self._blocks(metric).compare(first, second, confidence)
 

@@ -47,7 +47,8 @@ class HyperbandSearchCV(FoldSearchCV):
         time-ordered splitter. Test folds stay whole.
     min_resources : int or "auto", default="auto"
         No rung gets less. "auto" goes down to 1/27 of `max_resources`, but skips rungs that are
-        too small to mean anything; their candidates start higher.
+        too small to mean anything; their candidates start higher. A value that leaves room for
+        one rung keeps the candidates of the widest schedule.
     max_resources : int or "auto", default="auto"
         The resource of the last rung. "auto" is each whole training fold, or the estimator's own
         value of the parameter. The refit uses this value of a parameter, and always all rows.

@@ -20,6 +20,7 @@ from sklearn.model_selection import (
     TimeSeriesSplit,
     cross_val_score,
 )
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 import skhpo
@@ -175,3 +176,11 @@ def test_failing_for_want_of_rows_is_not_the_fault_of_a_candidate(options):
     search = make("HyperbandSearchCV", model, space, n_brackets=1, **options).fit(X, y)
     assert search.best_score_ == cross_val_score(search.best_estimator_, X, y, cv=3).mean()
     assert "failed" in search.cv_results_["status"] or "max_time" in options
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.FitFailedWarning")
+def test_a_candidate_that_alone_needs_more_rows_can_still_win():
+    X, y = np.random.default_rng(0).normal(size=(900, 2)), np.random.default_rng(1).normal(size=900)
+    space = {"n_neighbors": [1, 2, 3, 400]}
+    search = make("HyperbandSearchCV", KNeighborsRegressor(), space, n_brackets=1).fit(X, y)
+    assert search.best_params_ == {"n_neighbors": 400}

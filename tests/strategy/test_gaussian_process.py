@@ -17,33 +17,33 @@ KERNEL = gp.Kernel(np.log([0.3, 0.6, 1.5, 0.8, 0.2, 0.05, 0.03]), ORDERED)
 MATERN = Matern(KERNEL.lengths, length_scale_bounds="fixed", nu=2.5)
 
 
-def observations(n_stages, seed=0):
+def observations(n_groups, seed=0):
     rng = np.random.default_rng(seed)
     points = rng.random((12, 3))
-    rows, stages = np.nonzero((rng.random((12, n_stages)) < 0.5) | (np.arange(n_stages) == 0))
+    rows, groups = np.nonzero((rng.random((12, n_groups)) < 0.5) | (np.arange(n_groups) == 0))
     values = np.sin(5 * points[rows, 0]) + rng.normal(scale=0.2, size=len(rows))
-    return gp.Observations(points, rows, stages, values)
+    return gp.Observations(points, rows, groups, values)
 
 
-def test_on_one_stage_the_posterior_is_that_of_scikit_learn(monkeypatch):
+def test_on_one_group_the_posterior_is_that_of_scikit_learn(monkeypatch):
     monkeypatch.setattr(gp, "TREND_VARIANCE", 0.0)  # which leaves a level of variance 1
     data, points = observations(1), np.random.default_rng(1).random((30, 3))
     ours = gp.Forecast(gp.Posterior(KERNEL, data, np.ones(1)), points, np.full(30, gp.NEW))
     theirs = GaussianProcessRegressor(
         (KERNEL.shared + KERNEL.own) * MATERN + 1.0,
-        alpha=KERNEL.quirk + KERNEL.noise + gp.JITTER,
+        alpha=KERNEL.nugget + KERNEL.noise + gp.JITTER,
         optimizer=None,
     ).fit(data.points, data.values)
     np.testing.assert_allclose([ours.mean, ours.std], theirs.predict(points, return_std=True))
 
 
-def test_a_rows_target_is_the_weighted_mean_of_its_stages_under_the_joint_normal():
+def test_a_rows_target_is_the_weighted_mean_of_its_groups_under_the_joint_normal():
     data, weights = observations(3), np.array([0.5, 0.3, 0.2])
     basis = gp.trend_basis(data.points, ORDERED)
     smooth, same, by_stage, across = MATERN(data.points), np.eye(12), np.eye(3), np.ones((3, 3))
-    joint = np.kron(basis @ basis.T + KERNEL.shared * smooth + KERNEL.quirk * same, across)
+    joint = np.kron(basis @ basis.T + KERNEL.shared * smooth + KERNEL.nugget * same, across)
     joint += np.kron(KERNEL.own * smooth + KERNEL.noise * same, by_stage)
-    seen, average = 3 * data.rows + data.stages, np.kron(same, weights)
+    seen, average = 3 * data.rows + data.groups, np.kron(same, weights)
     gain = np.linalg.solve(joint[np.ix_(seen, seen)], joint[seen]).T
     ours = gp.Forecast(gp.Posterior(KERNEL, data, weights), data.points, np.arange(12))
     np.testing.assert_allclose(ours.mean, average @ gain @ data.values, atol=1e-4)
@@ -53,12 +53,12 @@ def test_a_rows_target_is_the_weighted_mean_of_its_stages_under_the_joint_normal
 
 def test_expecting_a_score_lowers_variances_as_seeing_it_would():
     data, weights = observations(3), np.full(3, 1 / 3)
-    fewer = data._replace(rows=data.rows[:-2], stages=data.stages[:-2], values=data.values[:-2])
+    fewer = data._replace(rows=data.rows[:-2], groups=data.groups[:-2], values=data.values[:-2])
     before, after = (
         gp.Forecast(gp.Posterior(KERNEL, each, weights), data.points, np.arange(12))
         for each in (fewer, data)
     )
-    for row, stage in zip(data.rows[-2:], data.stages[-2:], strict=True):
+    for row, stage in zip(data.rows[-2:], data.groups[-2:], strict=True):
         before.expect(data.points[row], row, stage)
     np.testing.assert_allclose(before.variance, after.variance, atol=1e-9)
 
@@ -83,8 +83,8 @@ def test_length_scales_and_noise_are_learned():
         for values in (np.sin(12 * points[:, 0]) + size * noise for size in (0.02, 0.5))
     )
     assert quiet.lengths[0] < quiet.lengths[1:].min() / 4
-    assert quiet.quirk + quiet.noise < 0.02
-    assert loud.quirk + loud.noise == pytest.approx(0.25, rel=0.4)
+    assert quiet.nugget + quiet.noise < 0.02
+    assert loud.nugget + loud.noise == pytest.approx(0.25, rel=0.4)
 
 
 def test_expected_improvement_of_the_textbooks_two_configurations():

@@ -9,8 +9,9 @@ import numpy as np
 
 from skhpo._analysis.blocked.anova import analyse_variance
 from skhpo._analysis.blocked.anova_table import AnovaTable
-from skhpo._analysis.blocked.comparisons import Difference, best_set, paired_difference
+from skhpo._analysis.blocked.comparisons import best_set, paired_difference
 from skhpo._analysis.blocked.effects import Effect, main_effects
+from skhpo._analysis.paired import PairedTest
 from skhpo._analysis.trials import Trials, split_scores
 from skhpo._arrays import Floats, Indices
 from skhpo._space import Grid
@@ -32,7 +33,7 @@ class Blocks:
         self._grid = grid
         self.scores = block_scores(search, trials.metric)
 
-    def compare(self, first: Any, second: Any, confidence: float) -> Difference:
+    def compare(self, first: Any, second: Any, confidence: float) -> PairedTest:
         rows = [self._row(first), self._row(second)]
         for row in rows:
             if (status := self._trials.statuses[row]) != "complete":

@@ -16,10 +16,6 @@ from skhpo._analysis.paired import PairedTest, signal_ratio
 from skhpo._arrays import Floats, Indices
 from skhpo._checks import check_confidence
 
-__all__ = ["Difference", "best_set", "paired_difference", "standard_errors"]
-
-Difference = PairedTest
-
 # The best set compares about this many pairs at a time, which bounds its memory on a large grid.
 PAIRS_PER_BATCH = 2**14
 

@@ -1,5 +1,6 @@
 """One bracket under way: its rungs, and who is promoted."""
 
+import re
 from typing import Any
 
 from skhpo._results.outcome import Job
@@ -10,6 +11,8 @@ from skhpo._strategy.racing import Race
 # A row gets more splits while it is this likely to be the best of its rung. Tuned on surrogates
 # of boosters, forests, MLPs and SVMs.
 MIN_CHANCE = 0.2
+# A wrong guess by these words costs only a failed fit on each higher rung.
+ABOUT_ROWS = re.compile(r"sample|\brows?\b|\bclass(es)?\b|neighbou?r|observation|members", re.I)
 
 
 class BracketRun:
@@ -55,12 +58,22 @@ class BracketRun:
         return []
 
     def retry_on_more_rows(self) -> None:
-        """A fit may fail for want of rows, so only a failure on all of them ends a candidate."""
+        """Failing for want of rows is not a candidate's fault, so it goes on to the next rung."""
         if self._candidates.parameter is None:
             for rung, rows in enumerate(self._rungs[:-1]):
                 for row in rows:
-                    if self._record.failed[row] and self._candidates.is_latest(row):
+                    if self._candidates.is_latest(row) and self._lacked_rows(row):
                         self._retries.add(self.promote(row, rung + 1))
+
+    def _lacked_rows(self, row: int) -> bool:
+        """Whether a failure speaks of the amount of data, or all others share it on so few rows."""
+        record = self._record
+        if not record.failed[row]:
+            return False
+        outcomes = (record.outcomes.get(Job(row, split)) for split in range(record.n_splits))
+        messages = [each.error.strip().splitlines()[-1] for each in outcomes if each and each.error]
+        peers = (record.resources == record.resources[row]) & record.done.any(axis=1)
+        return any(map(ABOUT_ROWS.search, messages)) or bool(record.failed[peers].all())
 
     def _settle_promotion(self) -> list[Job]:
         """Who gets the last place hardly matters, so only a row that may be the best goes on."""

@@ -8,16 +8,14 @@ from skhpo._arrays import Floats, Indices
 from skhpo._results.record import Record
 from skhpo._space import Space
 from skhpo._strategy.model_based import Picks
-from skhpo._strategy.prior import Cost, Prior
+from skhpo._strategy.prior import Prior
 from skhpo._strategy.racing import Race
+from skhpo._strategy.tpe.guidance import Guidance
 from skhpo._strategy.tpe.proposals import propose
 
 # Both tuned on recorded searches.
 RESUME_CHANCE = 0.27  # resume a paused candidate while it is this likely to beat the leader
 CAUTION = 0.5  # a row is judged this many standard errors below its estimate
-# A draw's weight falls with the prior's regret, times this over the number of rows, so that the
-# prior fades (Hvarfner et al., 2022). Tuned on boosters.
-PRIOR_ROWS = 60
 
 
 class TPEPolicy:
@@ -36,11 +34,7 @@ class TPEPolicy:
         resumed = resumed[: n_picks - min_new]
         known, scores = judge(record)
         n_new, points = n_picks - len(resumed), record.points[known]
-        cost, strength = Cost(record, self.space, self.prior), PRIOR_ROWS / len(record)
-
-        def log_weight(draws: Floats) -> Floats:
-            return cost.log_weight(draws) - strength * self.prior.regret(draws)[:, 0]
-
+        guidance = Guidance(record, self.space, self.prior)
         new = propose(
             self.space,
             points,
@@ -49,7 +43,7 @@ class TPEPolicy:
             self._rng,
             taken=taken,
             gamma=self.gamma,
-            log_weight=log_weight,
+            guidance=guidance,
         )
         return Picks(
             resumed, [(p, race.first_group(row)) for row, p in enumerate(new, len(record))]

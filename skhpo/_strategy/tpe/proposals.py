@@ -1,13 +1,14 @@
 """Propose where good points outnumber bad ones (Bergstra et al., 2011)."""
 
 import math
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Container, Hashable
 
 import numpy as np
 
 from skhpo._arrays import Floats, Indices
 from skhpo._space import Space
 from skhpo._strategy.feasibility import Feasibility
+from skhpo._strategy.tpe.guidance import Guidance
 from skhpo._strategy.tpe.parzen import Parzen
 
 MAX_GOOD = 25  # as in Bergstra et al.'s own implementation
@@ -32,12 +33,11 @@ def propose(
     *,
     taken: Container[Hashable],
     gamma: float,
-    log_weight: Callable[[Floats], Floats] | None = None,
+    guidance: Guidance | None = None,
 ) -> Floats:
     """Up to `n` new, valid and diverse points; fewer only if the space has run out.
 
     `points` has shape (n_points, n_columns), and `scores` (n_points,), with NaN for a failure.
-    `log_weight` is added to each draw's log ratio.
     """
     good, good_density, bad_density = fit_densities(space, points, scores, gamma, rng)
     if not len(good) or not n:
@@ -45,7 +45,7 @@ def propose(
     draws = good_density.sample(max(DRAWS_PER_POINT * n, MIN_DRAWS), rng)
     log_good, log_bad = good_density.log_density(draws), bad_density.log_density(draws)
     log_good += Feasibility(space, points, np.isnan(scores)).log_weight(draws)
-    log_good += log_weight(draws) if log_weight else 0.0
+    log_good += guidance.log_weight(draws) if guidance else 0.0
     n_kernels = len(bad_density.weights)
     chosen: dict[Hashable, Floats] = {}
     for _ in range(len(draws)):
