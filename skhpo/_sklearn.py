@@ -86,7 +86,7 @@ def log_of_log_loss(probabilities: Any) -> Any:
     """The logarithm as `log_loss` takes it. Versions differ, in the last bit and in precision."""
     if hasattr(_classification, "_xlogy"):
         return np.log(probabilities)
-    return xlogy(np.int64(1), probabilities)
+    return xlogy(1, probabilities, dtype=np.float64)
 
 
 def calls_score_method(scorer: Any) -> bool:

@@ -33,9 +33,9 @@ class Fold(NamedTuple):
     inputs: Sequence[Any]  # what a quick model will be asked to predict on
     store: dict[str, dict[str, Any]]  # lasts from fit to fit on the same data
 
-    def binned(self, model: Any, parameters: Collection[str]) -> dict[str, Any]:
-        """A place for the binned rows, as the last fit left it if it agreed on `parameters`."""
-        key = joblib.hash([getattr(model, name, None) for name in sorted(parameters)])
+    def binned(self, settings: Any) -> dict[str, Any]:
+        """A place for the binned rows, as the last fit left it if it had these settings."""
+        key = joblib.hash(settings)
         if key not in self.store:
             self.store.clear()
         return self.store.setdefault(key, {})

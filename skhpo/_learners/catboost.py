@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from scipy.sparse import issparse
+
 from skhpo._learners.base import Cutter, names, shallow_copy
 from skhpo._learners.boosting import Booster, Fold, Watcher, first_set, histogram_operations
 
@@ -27,6 +29,12 @@ MONITORING = names(
     "custom_loss custom_metric early_stopping_rounds eval_metric logging_level metric_period "
     "od_pval od_type od_wait silent snapshot_file verbose"
 )
+# Where one of these is set, or where it samples the rows, binning is left to each fit.
+BINNING = names(
+    "dev_efb_max_buckets feature_border_type ignored_features input_borders nan_mode "
+    "per_float_feature_quantization sparse_features_conflict_fraction"
+)
+MOST_ROWS_FOR_BINS = 200_000
 
 
 class CatBoost(Booster):
@@ -90,10 +98,21 @@ class CatBoost(Booster):
         size, n_threads = self.size_parameter(own), own.get("thread_count", -1)
         cat_features = fold.arguments.get("cat_features", own.get("cat_features"))
         arguments = {n: value for n, value in fold.arguments.items() if n not in MONITORING}
+        data = fold.X, fold.y, arguments
         params = {name: value for name, value in own.items() if name not in MONITORING}
         params |= {"logging_level": "Silent", "metric_period": own[size]}
         if cat_features is None:  # it has no effect then, but must not change between snapshots
             params.setdefault("max_ctr_complexity", 1)
+            if (
+                not issparse(fold.X)
+                and len(fold.X) <= MOST_ROWS_FOR_BINS
+                and not BINNING & own.keys()
+            ):
+                data = (
+                    _binned_pool(fold, first_set(own, ("border_count", "max_bin"), None)),
+                    None,
+                    {},
+                )
         can_cut = own.get("grow_policy") in (None, "SymmetricTree")
         pools: dict[int, Any] = {}
         with TemporaryDirectory() as folder:
@@ -102,7 +121,7 @@ class CatBoost(Booster):
                 ahead = watcher.ahead()
                 sizes = [n for n in ahead if (n < LONG_FIT) == (ahead[0] < LONG_FIT)]
                 sizes = sizes if can_cut else sizes[:1]
-                model = _resume(type(fresh)(**params | {size: sizes[-1]}), fold, arguments, folder)
+                model = _resume(type(fresh)(**params | {size: sizes[-1]}), *data, folder)
                 for n_rounds in sizes:
                     shown = own | {size: n_rounds}
                     quick = _quick_model(model, shown, n_rounds, pools, n_threads)
@@ -136,15 +155,26 @@ def _cut(model: Any, params: dict[str, Any], n_rounds: int) -> Any:
     return smaller
 
 
-def _resume(model: Any, fold: Fold, arguments: dict[str, Any], folder: str) -> Any:
-    from catboost import CatBoostError  # type: ignore[import-untyped]
+def _binned_pool(fold: Fold, n_borders: int | None) -> Any:
+    from catboost import Pool  # type: ignore[import-untyped]
+
+    binned = fold.binned(n_borders)
+    if not binned:
+        pool = Pool(fold.X, fold.y, weight=fold.arguments.get("sample_weight"), thread_count=1)
+        pool.quantize(border_count=n_borders)
+        binned["rows"] = pool
+    return binned["rows"]
+
+
+def _resume(model: Any, X: Any, y: Any, arguments: dict[str, Any], folder: str) -> Any:
+    from catboost import CatBoostError
 
     try:
-        return model.fit(fold.X, fold.y, **arguments)
+        return model.fit(X, y, **arguments)
     except CatBoostError:  # it refuses a snapshot that was made under the defaults of short fits
         for snapshot in Path(folder).glob("*.cbsnapshot"):
             snapshot.unlink()
-        return model.fit(fold.X, fold.y, **arguments)
+        return model.fit(X, y, **arguments)
 
 
 def _quick_model(

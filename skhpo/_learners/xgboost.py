@@ -84,7 +84,7 @@ class XGBoost(RestartedBooster):
                 binned["rows"] = fresh._create_dmatrix(**data)
             return binned["rows"]
 
-        binned = fold.binned(fresh, BINNING)
+        binned = fold.binned([getattr(fresh, name, None) for name in sorted(BINNING)])
         model._create_dmatrix = training_matrix
         callback: Any = TrainingCallback()
         callback.after_iteration = after_iteration

@@ -253,12 +253,12 @@ def test_a_shortcut_that_cannot_answer_gives_way():
 
 
 def test_every_allowed_parameter_is_tested():
-    untested = {type(learner): set(learner.safe) for learner in LEARNERS.values()}
+    untested = {learner.safe: set(learner.safe) for learner in LEARNERS.values()}
     for estimator in [*EXACT, BINARY_CATBOOST]:
         defaults = type(estimator)().get_params()
         for name, value in estimator.get_params(deep=False).items():
             if name not in defaults or value is not defaults[name]:
-                untested[type(learner_of(estimator))].discard(name)
+                untested[learner_of(estimator).safe].discard(name)
     assert not set().union(*untested.values())
 
 

@@ -39,7 +39,13 @@ LADDER = (2, 3, 7, 12)
 
 LIGHTGBM = {"verbose": -1, "n_jobs": 1, "subsample": 0.7, "subsample_freq": 1, "reg_alpha": 0.1}
 XGBOOST = {"n_jobs": 1, "subsample": 0.7, "colsample_bytree": 0.7, "max_depth": 3}
-CATBOOST = {"eta": 0.2, "depth": 2, "verbose": 0, "thread_count": 1, "allow_writing_files": False}
+CATBOOST = {
+    "learning_rate": 0.2,
+    "depth": 2,
+    "verbose": 0,
+    "thread_count": 1,
+    "allow_writing_files": False,
+}
 HISTOGRAM = {"max_features": 0.7, "max_leaf_nodes": 5, "random_state": 0}
 EXACT_SPLITS = {"subsample": 0.7, "max_depth": 2, "random_state": 0}
 CLASSIFIERS = [
@@ -132,7 +138,11 @@ def test_a_pipeline_that_must_be_fitted_whole(estimator):
 
 @pytest.mark.parametrize(
     ("estimator", "name", "bins"),
-    [(REGRESSORS[1], "n_estimators", "max_bin"), (REGRESSORS[3], "max_iter", "max_bins")],
+    [
+        (REGRESSORS[1], "n_estimators", "max_bin"),
+        (REGRESSORS[2], "iterations", "border_count"),
+        (REGRESSORS[3], "max_iter", "max_bins"),
+    ],
 )
 def test_candidates_share_bins_only_where_they_are_the_same(estimator, name, bins):
     pipeline = Pipeline([("scale", StandardScaler()), ("model", estimator)])
@@ -171,6 +181,15 @@ def test_frames_with_categories_and_values_that_only_the_test_rows_have(estimato
     assert assert_exact(estimator, frame, pd.Series(CLASSES), digests(estimator), fit=fit) == 1
 
 
+@each([CLASSIFIERS[2], REGRESSORS[2]])
+def test_catboost_bins_weighted_rows_with_gaps_as_a_plain_fit_does(estimator):
+    frame = (
+        pd.DataFrame(np.where(X > 2, np.nan, X)).add_prefix("x").assign(same=1, rare=X[:, 0] > 2)
+    )
+    estimator = clone(estimator).set_params(border_count=7)
+    assert_exact(estimator, frame, pd.Series(BINARY), digests(estimator), fit=WEIGHTS)
+
+
 STOPS = {"n_iter_no_change": 1, "tol": 0.05, "learning_rate": 0.5, "random_state": 0}
 
 
@@ -186,6 +205,8 @@ STOPS = {"n_iter_no_change": 1, "tol": 0.05, "learning_rate": 0.5, "random_state
         XGBClassifier(**XGBOOST, objective="multi:softmax"),
         CatBoostRegressor(**CATBOOST, grow_policy="Lossguide", n_estimators=5, objective="Poisson"),
         CatBoostRegressor(**CATBOOST, boosting_type="Ordered", bootstrap_type="Bayesian"),
+        CatBoostClassifier(**CATBOOST, auto_class_weights="Balanced", max_bin=9, rsm=0.5),
+        CatBoostRegressor(**CATBOOST, feature_border_type="Uniform", objective="MAE"),
         HistGradientBoostingRegressor("poisson", early_stopping=True, **STOPS),
         HistGradientBoostingClassifier(early_stopping=True, scoring="accuracy", **STOPS),
         GradientBoostingRegressor(**STOPS),

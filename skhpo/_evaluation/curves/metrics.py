@@ -72,7 +72,7 @@ def _mae(y: Any, predicted: Any, weights: Any = None) -> Any:
 def _r2(y: Any, predicted: Any, weights: Any = None) -> Any:
     factor = 1.0 if weights is None else weights
     total = np.sum(factor * (y - np.average(y, weights=weights)) ** 2)
-    return 1 - np.sum(factor * (y - predicted) ** 2) / total if total else np.nan
+    return y.dtype.type(1) - np.sum(factor * (y - predicted) ** 2) / total if total else np.nan
 
 
 def _accuracy(model: Any, y: Any, weights: Any) -> Any:

@@ -115,7 +115,10 @@ class HistogramBoosting(Ensemble, Booster):
             if n_rounds == next_visit:
                 visit(current())
 
-        data, binned = (fold.X, fold.y, fold.arguments), fold.binned(fresh, BINNING)
+        data, binned = (
+            (fold.X, fold.y, fold.arguments),
+            fold.binned([getattr(fresh, name, None) for name in sorted(BINNING)]),
+        )
         fitted = fit_histogram_booster(fresh, *data, stops, after_round, binned)
         while True:  # it has stopped by its own rule, as all longer fits would
             visit(fitted)
