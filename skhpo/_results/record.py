@@ -46,6 +46,8 @@ class Record:
         The metric that is optimised. A plain grid with several metrics may have none.
     groups : list of list of int
         The splits that are run together. Without racing, one group holds them all.
+    n_fits : int
+        The fits that really ran.
     outcomes : dict
         By job, in the order of asking.
     scores : ndarray of shape (n_rows, n_splits)
@@ -74,6 +76,7 @@ class Record:
         self.n_splits, self.alternatives, self.time_ordered = n_splits, alternatives, time_ordered
         self.metrics: list[str] = []
         self.objective: str | None = None
+        self.n_fits = 0
         self.groups = [list(range(n_splits))]
         self._clear()
 

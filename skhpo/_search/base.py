@@ -13,14 +13,12 @@ from sklearn.model_selection import GroupKFold
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
 from sklearn.utils.metadata_routing import MethodMapping
 
-from skhpo._evaluation.evaluator import Evaluator
 from skhpo._evaluation.jobs import Problem
 from skhpo._evaluation.journal.store import Journal, open_journal
 from skhpo._evaluation.seeding import SEED_LIMIT
 from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.training import refit
 from skhpo._evaluation.workers.dispatch import Deadline
-from skhpo._evaluation.workers.pool import open_workers
 from skhpo._learners.priors import default_space
 from skhpo._results.cv_results import EligibleResults, cv_results
 from skhpo._results.outcome import ONLY_METRIC, Job
@@ -28,6 +26,7 @@ from skhpo._search.failures import report_failures
 from skhpo._search.loop import run_search
 from skhpo._search.metrics import check_test_sizes, known_scorers, settle_metrics
 from skhpo._search.names import check_names
+from skhpo._search.out_of_fold import OutOfFoldMixin
 from skhpo._search.plan import Plan
 from skhpo._search.progress import Progress
 from skhpo._search.rounds import with_ladder
@@ -51,7 +50,7 @@ from skhpo._split import as_groups, last_window
 COUNT = Interval(Integral, 1, None, closed="left")
 
 
-class FoldSearchCV(BaseSearchCV):
+class FoldSearchCV(OutOfFoldMixin, BaseSearchCV):
     """A search whose unit of work is one fold. A subclass stores its options and makes a plan."""
 
     _parameter_constraints: dict[str, Any] = {
@@ -62,6 +61,8 @@ class FoldSearchCV(BaseSearchCV):
         "constraint": [callable, None],
         "rank_by": [str, None],
         "max_time": [Interval(Real, 0, None, closed="both"), None],
+        "fit_timeout": [Interval(Real, 0, None, closed="right"), None],
+        "callback": [callable, None],
         "journal": [str, PathLike, None],
     }
 
@@ -136,16 +137,22 @@ class FoldSearchCV(BaseSearchCV):
             searched = [with_ladder(alternative, planner) for alternative in written]
         with open_journal(self.journal) as journal:
             seeds = self._draw_seeds(journal)
-            plan = self._plan(
-                Inputs(X, y, self.cv, split_params, is_classifier(self), *seeds, written, searched)
+            inputs = Inputs(
+                X, y, self.cv, split_params, is_classifier(self), *seeds, written, searched
             )
+            plan = self._plan(inputs)
+            self._remember(problem, inputs, plan)
             if scorers := known_scorers(self, scorer):
                 settle_metrics(self, plan, scorers)
                 check_test_sizes(self.estimator, plan, scorers)
             planner = Planner(problem, plan.continuation, many_rounds=plan.many_rounds)
             progress = Progress(self, plan, X, y)
             with progress.whole_fit():
-                self._search(plan, planner, X, journal, progress, deadline)
+                try:
+                    with progress.searching():
+                        run_search(self, plan, planner, X, journal, progress, deadline)
+                finally:  # whatever stops the search, its finished rows are not lost
+                    self._keep_results(plan)
                 report_failures(self._record, self.error_score)
                 self._choose_best()
                 self._conclude(plan)
@@ -184,31 +191,11 @@ class FoldSearchCV(BaseSearchCV):
         first, second, third = np.random.SeedSequence(seed).generate_state(3) % SEED_LIMIT
         return int(first), int(second), int(third)
 
-    def _search(
-        self,
-        plan: Plan,
-        planner: Planner,
-        X: Any,
-        journal: Journal | None,
-        progress: Progress,
-        deadline: Deadline,
-    ) -> None:
-        with open_workers(self.n_jobs, self.pre_dispatch) as workers:
-            evaluator = Evaluator(
-                planner, X, workers, journal, plan.choices(), needs_work=plan.needs_work
-            )
-            try:
-                with progress.searching():
-                    run_search(self, plan, evaluator, progress, deadline)
-            finally:  # whatever stops the search, its finished rows are not lost
-                self.n_fits_ = evaluator.n_fits
-                self._keep_results(plan)
-
     def _keep_results(self, plan: Plan) -> None:
         record = self._record = plan.record.started(plan.record.objective)
         error_score = np.nan if self.error_score == "raise" else self.error_score
         self.cv_results_ = cv_results(record, error_score, train=bool(self.return_train_score))
-        self.n_splits_ = record.n_splits
+        self.n_splits_, self.n_fits_ = record.n_splits, plan.record.n_fits
         self.multimetric_ = record.metrics != [ONLY_METRIC]
 
     def _choose_best(self) -> None:

@@ -35,8 +35,11 @@ constraint : callable, default=None
 rank_by : str, default=None
     The metric to optimise, where there are several and `refit` is False or a callable.
 max_time : float, default=None
-    Seconds after which no new candidate starts; the leader is then completed and refitted. The
-    one option that makes the result depend on timing.
+    Seconds after which no new candidate starts; the leader is then completed and refitted. Like
+    `fit_timeout`, it makes the result depend on timing.
+fit_timeout : float, default=None
+    Seconds after which a fit is killed, and its candidate fails. Fits then run in worker
+    processes, even with `n_jobs=1`.
 journal : str or path, default=None
     A SQLite file of finished evaluations. Running the search again resumes from it.
 """

@@ -152,6 +152,8 @@ class HyperbandSearchCV(FoldSearchCV):
         constraint: Callable[[dict[str, Any]], bool] | None = None,
         rank_by: str | None = None,
         max_time: float | None = None,
+        fit_timeout: float | None = None,
+        callback: Callable[[dict[str, Any]], Any] | None = None,
         journal: str | PathLike[str] | None = None,
     ) -> None:
         self._store_options(locals())

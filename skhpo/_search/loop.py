@@ -3,8 +3,11 @@
 from typing import Any
 
 from skhpo._evaluation.evaluator import Evaluator
+from skhpo._evaluation.journal.store import Journal
+from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.threads import blas_threads
 from skhpo._evaluation.workers.dispatch import Deadline
+from skhpo._evaluation.workers.pool import open_workers
 from skhpo._results.outcome import Job, Outcome
 from skhpo._search.metrics import settle_metrics
 from skhpo._search.plan import Plan
@@ -13,9 +16,27 @@ from skhpo._search.rounds import CurveRequests
 
 
 def run_search(
-    search: Any, plan: Plan, evaluator: Evaluator, progress: Progress, deadline: Deadline
+    search: Any,
+    plan: Plan,
+    planner: Planner,
+    X: Any,
+    journal: Journal | None,
+    progress: Progress,
+    deadline: Deadline,
 ) -> None:
     """Fill the plan's record."""
+    with open_workers(search.n_jobs, search.pre_dispatch) as workers:
+        choices, needs_work = plan.choices(), plan.needs_work
+        evaluator = Evaluator(planner, X, workers, journal, choices, needs_work=needs_work)
+        try:
+            _run_rounds(search, plan, evaluator, progress, deadline)
+        finally:
+            plan.record.n_fits = evaluator.n_fits
+
+
+def _run_rounds(
+    search: Any, plan: Plan, evaluator: Evaluator, progress: Progress, deadline: Deadline
+) -> None:
     record, strategy = plan.record, plan.strategy
 
     curves = CurveRequests(record, evaluator.planner, search.constraint)

@@ -175,6 +175,8 @@ class GPBayesSearchCV(ModelBasedSearchCV):
         constraint: Callable[[dict[str, Any]], bool] | None = None,
         rank_by: str | None = None,
         max_time: float | None = None,
+        fit_timeout: float | None = None,
+        callback: Callable[[dict[str, Any]], Any] | None = None,
         journal: str | PathLike[str] | None = None,
     ) -> None:
         self._store_options(locals())
@@ -250,6 +252,8 @@ class TPESearchCV(ModelBasedSearchCV):
         constraint: Callable[[dict[str, Any]], bool] | None = None,
         rank_by: str | None = None,
         max_time: float | None = None,
+        fit_timeout: float | None = None,
+        callback: Callable[[dict[str, Any]], Any] | None = None,
         journal: str | PathLike[str] | None = None,
     ) -> None:
         self._store_options(locals())
