@@ -54,9 +54,13 @@ class Trainer:
         return step, fit_transform(step, X, y, self.arguments(recipe))
 
     @_unseeded_if_refused
-    def final(self, recipe: Step, X: Any, y: Any) -> Any:
-        """The last step, by a plain fit."""
+    def final(
+        self, recipe: Step, X: Any, y: Any, prepare: Callable[[Any], None] | None = None
+    ) -> Any:
+        """The last step, by its own `fit`. `prepare` gets it first."""
         model = self.build(recipe)
+        if prepare:
+            prepare(model)
         data = (X,) if y is None and not recipe.path else (X, y)
         model.fit(*data, **self.arguments(recipe).get("fit", {}))
         return model

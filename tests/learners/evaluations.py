@@ -12,6 +12,7 @@ from skhpo._evaluation.jobs import Problem, Request, Split
 from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.sharing.stages import StageCache
 from skhpo._evaluation.training import refit
+from skhpo._evaluation.workers.dispatch import Deadline, Dispatcher
 from skhpo._results.outcome import Job
 
 
@@ -29,13 +30,20 @@ class Evaluation:
     def run(self, params, rounds=None):
         return self.run_together([params], rounds)[0]
 
-    def run_together(self, candidates, rounds=None):
+    def run_together(self, candidates, rounds=None, workers=None):
         requests = [
             Request(Job(next(self.rows), 0), each, self.split, rounds) for each in candidates
         ]
-        outcomes = {}
-        for _, report in self.bench.run(self.planner.plan(requests)):
-            outcomes |= report.outcomes
+        outcomes, fits = {}, self.planner.plan(requests)
+
+        def deliver(fit, report):
+            outcomes.update(report.outcomes)
+
+        if workers:
+            Dispatcher(self.bench, workers, 2**30).run(fits, deliver, Deadline())
+        else:
+            for fit, report in self.bench.run(fits):
+                deliver(fit, report)
         return [outcomes[request.job] for request in requests]
 
     def refit(self, params, seed=None, rows=None):

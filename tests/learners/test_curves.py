@@ -9,6 +9,7 @@ from catboost import CatBoostClassifier, CatBoostRegressor
 from evaluations import Evaluation
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as make_resampling_pipeline
+from joblib import parallel_config
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from sklearn.base import clone, is_classifier
@@ -27,6 +28,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from skhpo._evaluation.curves.stopping import StoppingRule
 from skhpo._evaluation.jobs import Rounds
+from skhpo._evaluation.workers.pool import open_workers
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -246,6 +248,20 @@ def test_a_learner_without_a_curve_answers_for_the_top(estimator):
         {"": [test[""]]},
         test,
     )
+
+
+@pytest.mark.parametrize(
+    ("estimator", "backend"), [*((c, "threading") for c in CLASSIFIERS), (CLASSIFIERS[3], "loky")]
+)
+def test_workers_give_the_same_curves_and_work(estimator, backend):
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", estimator)])
+    evaluation = Evaluation(pipeline, X, BINARY, "neg_log_loss")
+    rounds = Rounds(evaluation.planner.rounds_parameter({}), (2, 7, 20, 40))
+    candidates = [{"model__learning_rate": rate} for rate in (0.1, 0.4, 0.9)]
+    alone = evaluation.run_together(candidates, rounds)
+    with parallel_config(backend), open_workers(2, "2*n_jobs") as workers:
+        shared = evaluation.run_together(candidates, rounds, workers)
+    assert [(o.curve, o.work) for o in shared] == [(o.curve, o.work) for o in alone]
 
 
 def test_the_name_of_the_rounds():

@@ -20,6 +20,8 @@ from skhpo._space.identity import is_number
 
 
 class CurveFit:
+    """Joins the learner, which grows the model, to the recorder and the ways of scoring it."""
+
     def __init__(
         self,
         fit: Fit,
@@ -51,16 +53,12 @@ class CurveFit:
 
     def outcome(self) -> Outcome:
         start, stage = perf_counter(), self.scorer.stage
-        model = self.trainer.build(self.final)
-        arguments = self.trainer.arguments(self.final).get("fit", {})
         if self.booster.path == self.final.path:
-            self._trace(
-                model, Fold(stage.X_fit, stage.y_fit, arguments, stage.X_scored, self.binned)
-            )
+            arguments = self.trainer.arguments(self.final).get("fit", {})
+            fold = Fold(stage.X_fit, stage.y_fit, arguments, stage.X_scored, self.binned)
+            self._trace(self.trainer.build(self.final), fold)
         else:
-            self.pipeline = model
-            model.steps[-1][1].fit = self._trace_inside_pipeline
-            model.fit(stage.X_fit, stage.y_fit, **arguments)
+            self.trainer.final(self.final, stage.X_fit, stage.y_fit, self._enter_pipeline)
         outcome = self.recorder.outcome()
         outcome.work = work_of(self.recorder.last_model, stage.X_fit, len(self.scorer.split.train))
         outcome.fit_time = perf_counter() - start - outcome.score_time
@@ -69,6 +67,10 @@ class CurveFit:
     def _trace(self, fresh: Any, fold: Fold) -> None:
         with suppress(CurveComplete):
             self.booster.learner.trace(fresh, fold, self.recorder)
+
+    def _enter_pipeline(self, pipeline: Any) -> None:
+        self.pipeline = pipeline
+        pipeline.steps[-1][1].fit = self._trace_inside_pipeline
 
     def _trace_inside_pipeline(self, X: Any, y: Any, **arguments: Any) -> None:
         """Stands in for the booster's `fit`, which the pipeline calls after its other steps."""
