@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.utils import check_random_state
 
 from skhpo._arrays import Fold
 from skhpo._evaluation.jobs import Split
 from skhpo._evaluation.seeding import SEED_LIMIT, shuffles
-from skhpo._search.splits import Inputs
+from skhpo._search.splits import Inputs, is_number_of_folds
+from skhpo._split.groups import ShuffledStratifiedGroupKFold
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ def draw_design(inputs: Inputs, n_partitions: int | None, n_seeds: int | None) -
 
 def _draw_partitions(inputs: Inputs, n_partitions: int | None) -> list[list[Fold]]:
     splitter = inputs.splitter(shuffle=n_partitions is not None)
+    if n_partitions and is_number_of_folds(inputs.cv) and type(splitter) is StratifiedGroupKFold:
+        splitter = ShuffledStratifiedGroupKFold(splitter.n_splits, True, splitter.random_state)
     if hasattr(splitter, "n_repeats"):
         if n_partitions not in (None, splitter.n_repeats):
             raise ValueError(
