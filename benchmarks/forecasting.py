@@ -1,29 +1,33 @@
-"""Does tuned boosting beat a linear benchmark? Two nested forecast studies, and simulated nulls.
+"""Forecast studies on real data.
+
+comparison: four tuned models against an autoregression, refitted monthly and retuned yearly, timed
+beside the same loop written with GridSearchCV.
+purging: boosting against a linear benchmark, on purged splits and on shuffled ones.
 
 FRED-MD is by McCracken and Ng, Federal Reserve Bank of St. Louis; the S&P 500 index is by S&P
 Dow Jones Indices.
 """
 
+from time import perf_counter
+
 import numpy as np
 import pandas as pd
 from datasets import argument_parser, read
+from lightgbm import LGBMRegressor
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GridSearchCV, KFold
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.linear_model import Lasso, LinearRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.parallel import Parallel, delayed
+from timing import print_row
 
-from skhpo import (
-    BlockedGridSearchCV,
-    PurgedKFold,
-    PurgedTimeSeriesSplit,
-    diebold_mariano,
-    nested_cross_validate,
-)
+from skhpo import BlockedGridSearchCV, PurgedTimeSeriesSplit, compare_models, nested_cross_validate
 
+MSE = "neg_mean_squared_error"
 GRID = {"boosting__max_depth": [1, 2, 4], "boosting__max_iter": [10, 30, 100, 300]}
 # FRED-MD's codes for what makes each series stationary.
 TRANSFORMS = {
@@ -72,14 +76,14 @@ def study(title, data, outer, inner):
         learning_rate=0.05, max_bins=32, early_stopping=False, random_state=0
     )
     model = Pipeline([("impute", SimpleImputer(keep_empty_features=True)), ("boosting", boosting)])
-    search = BlockedGridSearchCV(model, GRID, cv=inner, scoring="neg_mean_squared_error")
+    search = BlockedGridSearchCV(model, GRID, cv=inner, scoring=MSE)
     linear = make_pipeline(make_column_transformer(("passthrough", own_past)), LinearRegression())
     result = nested_cross_validate(search, X, y, cv=outer, baseline=linear)
-    ratio = result.mean_score / result.baseline_scores.mean()
+    ratio = result.mean_score / result.baseline_score
     print(f"== {title}: MSE is {ratio:.2f} of the benchmark's\n\n{result}\n", flush=True)
 
 
-def studies(folder):
+def purging(folder):
     shuffled = KFold(3, shuffle=True, random_state=0)
     for name, data, horizon, year in (
         ("Industrial production", industrial_production(folder), 12, 12),
@@ -95,63 +99,87 @@ def studies(folder):
         study(f"{name}, shuffled (leaks)", data, shuffled, shuffled)
 
 
-def mean_and_error(values):
-    return f"{np.mean(values):.3f} +- {np.std(values, ddof=1) / np.sqrt(len(values)):.3f}"
+def compare(X, y, lags, first_test="1990-01", n_jobs=2):
+    """The whole study, as a user writes it."""
+
+    def tuned(model, **grid):
+        steps = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), model)
+        grid = {f"{steps.steps[-1][0]}__{name}": values for name, values in grid.items()}
+        inner = PurgedTimeSeriesSplit(5, horizon=12, test_size=36)
+        return BlockedGridSearchCV(steps, grid, cv=inner, scoring=MSE, racing=True)
+
+    forest = RandomForestRegressor(40, random_state=0)
+    booster = LGBMRegressor(max_bin=31, colsample_bytree=0.3, random_state=0, n_jobs=1, verbose=-1)
+    rounds = {"n_estimators": [12, 25, 50, 100, 200], "learning_rate": [0.03, 0.1]}
+    models = {
+        "AR": make_pipeline(make_column_transformer(("passthrough", lags)), LinearRegression()),
+        "ridge": tuned(Ridge(), alpha=np.geomspace(1, 1e5, 11)),
+        "lasso": tuned(Lasso(max_iter=5000), alpha=np.geomspace(0.05, 3.2, 7)),
+        "forest": tuned(forest, max_features=[0.03, 0.1, 0.2], min_samples_leaf=[3, 10, 30]),
+        "booster": tuned(booster, max_depth=[1, 2, 4], min_child_samples=[10, 40], **rounds),
+    }
+    cv = PurgedTimeSeriesSplit(None, first_test=first_test, test_size=1, horizon=12)
+    options = {"scoring": "neg_root_mean_squared_error", "retune_every": 12, "n_jobs": n_jobs}
+    return models, compare_models(models, X, y, cv=cv, baseline="AR", **options)
 
 
-def keep_column(X, column):
-    return X[:, [column]]
+def one_year_by_hand(model, X, y, months):
+    """The inner score, and the year's forecasts, with scikit-learn alone."""
+    inner_score = np.nan
+    if hasattr(model, "param_grid"):
+        cv = TimeSeriesSplit(5, gap=12, test_size=36)
+        search = GridSearchCV(model.estimator, model.param_grid, cv=cv, scoring=MSE, refit=False)
+        search.fit(X[: months[0] - 12], y[: months[0] - 12])
+        model, inner_score = (
+            clone(model.estimator).set_params(**search.best_params_),
+            search.best_score_,
+        )
+    fits = ((clone(model).fit(X[: now - 12], y[: now - 12]), now) for now in months)
+    return inner_score, [fitted.predict(X[now : now + 1])[0] for fitted, now in fits]
 
 
-def selection_on_noise(n_sets=20):
-    rng = np.random.default_rng(0)
-    model = make_pipeline(FunctionTransformer(keep_column), KNeighborsClassifier())
-    grid = {"functiontransformer__kw_args": [{"column": column} for column in range(50)]}
-    search = BlockedGridSearchCV(model, grid, cv=KFold(2))
-    best, nested = [], []
-    for _ in range(n_sets):
-        X, y = rng.normal(size=(100, 50)), rng.random(100) < 0.5
-        best.append(search.fit(X, y).best_score_)
-        nested.append(nested_cross_validate(search, X, y, cv=KFold(3)).mean_score)
-    print(f"== Accuracy on noise (truth 0.5), best of 50 candidates, {n_sets} data sets")
-    print(f"best_score_ {mean_and_error(best)}, nested {mean_and_error(nested)}\n")
-
-
-def overlap_on_a_random_walk(n_sets=10):
-    walks = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, n_sets)).cumsum(axis=0))
-    print(f"== R2 for the next 22 steps of a random walk (truth 0 or less), {n_sets} data sets")
-    for cv in (
-        KFold(3, shuffle=True, random_state=0),
-        PurgedKFold(3, horizon=22),
-        PurgedTimeSeriesSplit(3, horizon=22),
-    ):
-        search, scores = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": [3, 50]}, cv=cv), []
-        for _, walk in walks.items():
-            X = pd.concat({lag: walk.diff(lag) for lag in (22, 66, 125, 250)}, axis=1)
-            y = walk.shift(-22) - walk
-            scores.append(nested_cross_validate(search, X[250:-22], y[250:-22], cv=cv).mean_score)
-        print(f"{mean_and_error(scores)}  {cv}")
-
-
-def size_of_the_test(n_sets=5000):
-    rng = np.random.default_rng(0)
-    print(f"\n== Rejections of a true null at the 5% level, {n_sets} data sets")
-    for horizon in (12, 22):
-        for n_times in (120, 500):
-            walks = rng.normal(size=(n_sets, 2, n_times + horizon)).cumsum(axis=2)
-            losses = (walks[..., horizon:] - walks[..., :-horizon]) ** 2
-            print(f"horizon {horizon}, {n_times} periods:", end="")
-            for options in ({"horizon": horizon}, {}, {"lags": horizon}):
-                rate = np.mean([diebold_mariano(a, b, **options).pvalue < 0.05 for a, b in losses])
-                print(f"  {options} {rate:.1%}", end="")
-            print()
+def comparison(folder, first_test, n_jobs, with_peer):
+    X, y, lags = industrial_production(folder)
+    start = perf_counter()
+    models, result = compare(X, y, lags, first_test, n_jobs)
+    print(result, flush=True)
+    seconds = perf_counter() - start
+    if not with_peer:
+        return
+    months = np.flatnonzero(X.index >= first_test)
+    years = np.split(months, range(12, len(months), 12))
+    start = perf_counter()
+    by_hand = {
+        name: Parallel(n_jobs)(delayed(one_year_by_hand)(model, X, y, year) for year in years)
+        for name, model in models.items()
+    }
+    peer_seconds = perf_counter() - start
+    speed_up = peer_seconds / seconds
+    print(f"\ncompare_models {seconds:.0f} s, by hand {peer_seconds:.0f} s: {speed_up:.2f}x")
+    print_row("model", "inner MSE", "by hand", "RMSE", "by hand", "same forecast", first=10)
+    for name, found in by_hand.items():
+        inner = np.mean(
+            [search.best_score_ for search in result.searches.get(name, [])] or [np.nan]
+        )
+        forecasts = np.concatenate([each for _, each in found])
+        rmse = np.sqrt(np.mean((y.iloc[months] - forecasts) ** 2))
+        ours = result.predictions["prediction"][result.predictions["model"] == name]
+        figures = -inner, -np.mean([score for score, _ in found]), -result.scores[name], rmse
+        same = f"{np.isclose(ours, forecasts).mean():.0%}"
+        print_row(name, *(f"{figure:.4f}" for figure in figures), same, first=10)
 
 
 def main():
-    studies(argument_parser(__doc__).parse_args().data)
-    selection_on_noise()
-    overlap_on_a_random_walk()
-    size_of_the_test()
+    parser = argument_parser(__doc__)
+    parser.add_argument("--study", choices=["comparison", "purging"], default="comparison")
+    parser.add_argument("--first-test", default="1990-01", help="a later month is quicker")
+    parser.add_argument("--n-jobs", type=int, default=2)
+    parser.add_argument("--no-peer", action="store_true", help="skip the loop written by hand")
+    options = parser.parse_args()
+    if options.study == "purging":
+        purging(options.data)
+    else:
+        comparison(options.data, options.first_test, options.n_jobs, not options.no_peer)
 
 
 if __name__ == "__main__":

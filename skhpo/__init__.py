@@ -2,14 +2,17 @@
 
 from skhpo._analysis.importances import param_importances
 from skhpo._analysis.one_standard_error import one_standard_error
-from skhpo._assessment.forecast_tests import diebold_mariano
+from skhpo._assessment.compare import compare_models
+from skhpo._assessment.forecast_tests import clark_west, diebold_mariano
 from skhpo._assessment.nested import nested_cross_validate
+from skhpo._assessment.window import TrainingWindow
 from skhpo._evaluation.journal import read_journal
 from skhpo._learners.priors import default_space
 from skhpo._plot.blocks import BlockScoresDisplay
 from skhpo._plot.brackets import BracketDisplay
 from skhpo._plot.convergence import ConvergenceDisplay
 from skhpo._plot.effects import EffectsDisplay
+from skhpo._plot.forecasts import ForecastDisplay
 from skhpo._plot.gaussian_process import GaussianProcessDisplay
 from skhpo._plot.importances import ImportanceDisplay
 from skhpo._plot.nested import NestedScoresDisplay
@@ -31,6 +34,7 @@ __all__ = [
     "Categorical",
     "ConvergenceDisplay",
     "EffectsDisplay",
+    "ForecastDisplay",
     "GPBayesSearchCV",
     "GaussianProcessDisplay",
     "HyperbandSearchCV",
@@ -44,7 +48,10 @@ __all__ = [
     "RungCurveDisplay",
     "SplitDisplay",
     "TPESearchCV",
+    "TrainingWindow",
     "TrialsDisplay",
+    "clark_west",
+    "compare_models",
     "default_space",
     "diebold_mariano",
     "hyperband_schedule",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from inspect import signature
-from numbers import Integral
 from typing import Any
 
 from sklearn import get_config
@@ -10,19 +9,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 
 from skhpo._search.base import FoldSearchCV
+from skhpo._search.splits import is_number_of_folds
 from skhpo._sklearn import calls_score_method, metric_of
 from skhpo._split import PurgedSplitter
+from skhpo._split.tables import as_groups
 
 Arguments = dict[str, Any]
 
 
 def is_search(estimator: Any) -> bool:
     return all(hasattr(estimator, name) for name in ("estimator", "cv", "scoring", "refit"))
-
-
-def is_default_cv(cv: Any) -> bool:
-    """Whether `cv` leaves the kind of splitter to us."""
-    return cv is None or isinstance(cv, Integral)
 
 
 def is_routing() -> bool:
@@ -32,11 +28,9 @@ def is_routing() -> bool:
 def gather(groups: Any, params: Arguments | None) -> Arguments:
     """One dict, wherever `groups` was given."""
     params = {name: value for name, value in (params or {}).items() if value is not None}
-    if groups is None:
-        return params
-    if params.get("groups", groups) is not groups:
+    if groups is not None and params.setdefault("groups", groups) is not groups:
         raise ValueError("groups was given both as groups= and in params. Give it once.")
-    return params | {"groups": groups}
+    return params | {"groups": as_groups(params["groups"])} if "groups" in params else params
 
 
 def requests_groups(cv: Any) -> bool:
@@ -68,7 +62,7 @@ def for_fit(estimator: Any, params: Arguments) -> Arguments:
         taken = _route(estimator, "fit", params)
     else:
         taken = {name: value for name, value in params.items() if _fit_takes(estimator, name)}
-    if isinstance(estimator, FoldSearchCV) and is_default_cv(estimator.cv):
+    if isinstance(estimator, FoldSearchCV) and is_number_of_folds(estimator.cv):
         taken |= _only("groups", params)
     return taken
 

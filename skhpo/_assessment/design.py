@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, Stratified
 
 from skhpo._arrays import Fold, Indices
 from skhpo._assessment import arguments
-from skhpo._assessment.arguments import Arguments, for_splitter, is_default_cv, is_search
+from skhpo._assessment.arguments import Arguments, for_splitter, is_search
 from skhpo._assessment.leaks import (
     refuse_fixed_positions,
     refuse_fixed_validation_set,
@@ -21,6 +21,7 @@ from skhpo._assessment.leaks import (
 from skhpo._assessment.timeline import Timeline, find_times
 from skhpo._learners import parts_of
 from skhpo._search.base import FoldSearchCV
+from skhpo._search.splits import is_number_of_folds
 from skhpo._sklearn import count_rows
 from skhpo._split import as_purged, is_dated
 from skhpo._split.axis import TimeAxis
@@ -83,7 +84,7 @@ def draw_design(
 ) -> Design:
     """Draw the outer splits, and refuse a design that would leak."""
     refuse_fixed_validation_set(params)
-    outer = _splitter(cv, "The outer cv", next(iter(models.values())), X, y, params)
+    outer = _splitter(cv, next(iter(models.values())), X, y, params)
     # Groups that a purged splitter reads are times, and no units to keep together.
     units = {} if as_purged(outer) and for_splitter(outer, params) else params
     models = {name: _keeping_groups(model, X, y, units) for name, model in models.items()}
@@ -101,7 +102,7 @@ def draw_design(
             refuse_fixed_positions(search)
             # Groups do not reach a search that another estimator wraps.
             own = units if search is model else {}
-            splitter = _splitter(search.cv, _name_cv(search), search, X, y, own)
+            splitter = _splitter(search.cv, search, X, y, own)
             inner[id(search.cv), repr(splitter)] = splitter  # searches often share one
     for splitter in inner.values():
         refuse_leaks(splitter, outer, splits, X, y, params)
@@ -109,30 +110,26 @@ def draw_design(
     return Design(models, X, y, params, splits, axis, timeline)
 
 
-def _splitter(cv: Any, name: str, model: Any, X: Any, y: Any, params: Arguments) -> Any:
-    """As `check_cv`, but an integer or None keeps groups together and is refused for dates."""
+def _splitter(cv: Any, model: Any, X: Any, y: Any, params: Arguments) -> Any:
+    """As in a search, an integer or None keeps groups together and is refused for dated rows."""
     splitter = check_cv(cv, y, classifier=is_classifier(model))
-    if not is_default_cv(cv):
+    if not is_number_of_folds(cv):
         return splitter
+    n_folds = splitter.n_splits
     if is_dated(X) or is_dated(y):
         raise ValueError(
-            f"{name} is {cv!r}, but the data is indexed by dates, so the folds would train on the "
-            "future. To forecast, pass cv=PurgedTimeSeriesSplit(horizon=...). If the rows really "
-            f"are independent, pass cv={type(splitter).__name__}({splitter.n_splits})."
+            f"The rows are indexed by dates, and cv={cv!r} would train on the future. At both "
+            f"levels, pass cv=PurgedTimeSeriesSplit({n_folds}, horizon=...) to forecast, or "
+            f"cv={type(splitter).__name__}({n_folds}) if the rows really are independent."
         )
     if "groups" not in params:
         return splitter
-    is_stratified = isinstance(splitter, StratifiedKFold)
-    return (StratifiedGroupKFold if is_stratified else GroupKFold)(splitter.n_splits)
+    return (StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold)(n_folds)
 
 
 def _keeping_groups(model: Any, X: Any, y: Any, params: Arguments) -> Any:
     """Make another library's search keep groups together by default, as ours do."""
     is_foreign = is_search(model) and not isinstance(model, FoldSearchCV)
-    if not (is_foreign and is_default_cv(model.cv) and "groups" in params):
+    if not (is_foreign and is_number_of_folds(model.cv) and "groups" in params):
         return model
-    return clone(model).set_params(cv=_splitter(model.cv, _name_cv(model), model, X, y, params))
-
-
-def _name_cv(search: Any) -> str:
-    return f"The cv of {type(search).__name__}"
+    return clone(model).set_params(cv=_splitter(model.cv, model, X, y, params))

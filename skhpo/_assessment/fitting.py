@@ -15,6 +15,8 @@ from skhpo._arrays import Fold, Indices
 from skhpo._assessment.arguments import Arguments, for_fit, for_splitter, is_search
 from skhpo._assessment.design import Design, as_column
 from skhpo._assessment.metric import Metric
+from skhpo._assessment.window import TrainingWindow
+from skhpo._learners import parts_of
 from skhpo._search.base import FoldSearchCV
 from skhpo._sklearn import index_arguments, metric_of, split_rows
 from skhpo._split import last_window
@@ -80,7 +82,9 @@ def fit_splits(
 ) -> list[Fit]:
     """A failed fit raises: a mean over only the splits that worked would flatter the model."""
     methods = RESPONSE_METHODS if design.is_pooled else (method,)
-    fitter = _Fitter(model, design.X, design.y, design.params, metrics, methods, design.is_pooled)
+    is_in_order = np.array_equal(design.axis.ranks, np.arange(design.axis.n_rows))
+    data = design.X, design.y, design.params
+    fitter = _Fitter(model, *data, metrics, methods, design.is_pooled, is_in_order)
     runs = Parallel(n_jobs=n_jobs, verbose=verbose)(
         delayed(fitter.run)(design.splits[first : first + retune_every])
         for first in range(0, len(design.splits), retune_every)
@@ -107,6 +111,7 @@ class _Fitter:
     metrics: Sequence[Metric]
     methods: Sequence[str]
     is_pooled: bool
+    is_in_order: bool  # whether each row is one time, in time order
 
     def run(self, splits: Sequence[Fold]) -> list[Fit]:
         """A search runs on the first split, and its winner is refitted on the others."""
@@ -120,6 +125,8 @@ class _Fitter:
                 estimator = self._fit(search.best_estimator_, train)
             if is_tuned := search is None and is_search(self.model):
                 search, estimator = estimator, estimator.best_estimator_
+            if not self.is_in_order:
+                _refuse_window_by_rows(estimator)
             fits.append(self._test(estimator, train, test, search if is_tuned else None))
         return fits
 
@@ -161,6 +168,16 @@ class _Fitter:
 
     def _on(self, rows: Indices, arguments: Mapping[str, Any] | None) -> Arguments:
         return dict(index_arguments(self.X, arguments or {}, rows))
+
+
+def _refuse_window_by_rows(fitted: Any) -> None:
+    for part in parts_of(fitted, fitted.get_params()).values():
+        if isinstance(part, TrainingWindow) and getattr(part, "first_time_", 0) is None:
+            raise ValueError(
+                "A TrainingWindow found no times and took the last rows, but the rows are not one "
+                "for each time, in order. Put the times in the index or a column of X, name them "
+                "with its time=, and wrap the whole pipeline in it."
+            )
 
 
 def _replays(scorer: Any, estimator: Any, replay: Replay, X: Any, y: Any, own: Arguments) -> bool:

@@ -69,6 +69,74 @@ def diebold_mariano(
     >>> test.mean_difference < 0, test.pvalue < 0.05
     (True, True)
     """
+    a, b = _series(loss_a=loss_a, loss_b=loss_b)
+    return _test("Diebold-Mariano test", a - b, horizon, lags, alternative, confidence)
+
+
+def clark_west(
+    actual: ArrayLike,
+    benchmark: ArrayLike,
+    model: ArrayLike,
+    *,
+    horizon: int | None = None,
+    lags: int | None = None,
+    alternative: str = "greater",
+    confidence: float = 0.95,
+) -> PairedTest:
+    """Test whether a model improves on a benchmark that is a special case of it [1]_.
+
+    If its extra predictors are useless, the larger model still estimates their coefficients, and
+    so forecasts worse than the benchmark. :func:`diebold_mariano` then favours the benchmark. This
+    test removes that noise, `(benchmark - model) ** 2`, from the model's squared error, and so asks
+    whether the extra predictors matter in the population. Its variance is that of
+    :func:`diebold_mariano`.
+
+    Parameters
+    ----------
+    actual : array-like of shape (n_times,)
+        The value that was forecast in each period, in time order.
+    benchmark, model : array-like of shape (n_times,)
+        The forecasts, not the losses, of the smaller and of the larger model.
+    horizon : int, default=None
+        How many periods ahead the forecasts look. By default it is estimated.
+    lags : int, default=None
+        Use instead the Bartlett (Newey-West) variance with this many lags.
+    alternative : {"greater", "less", "two-sided"}, default="greater"
+        `"greater"` is the alternative that the larger model is better.
+    confidence : float, default=0.95
+        Level of the interval.
+
+    Returns
+    -------
+    test : PairedTest
+        Its `mean_difference` is the benchmark's squared error minus the model's adjusted one.
+
+    References
+    ----------
+    .. [1] T. E. Clark and K. D. West, "Approximately normal tests for equal predictive accuracy in
+       nested models", Journal of Econometrics 138(1), 2007.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skhpo import clark_west
+    >>> signal, noise, error = np.random.default_rng(0).normal(size=(3, 200))
+    >>> clark_west(signal + noise, np.zeros(200), signal + error, horizon=1).pvalue < 0.05
+    True
+    """
+    y, small, large = _series(actual=actual, benchmark=benchmark, model=model)
+    adjusted = (y - small) ** 2 - ((y - large) ** 2 - (small - large) ** 2)
+    return _test("Clark-West test", adjusted, horizon, lags, alternative, confidence)
+
+
+def _test(
+    method: str,
+    differences: Floats,
+    horizon: int | None,
+    lags: int | None,
+    alternative: str,
+    confidence: float,
+) -> PairedTest:
     check_confidence(confidence)
     if alternative not in ("two-sided", "less", "greater"):
         raise ValueError(
@@ -76,48 +144,50 @@ def diebold_mariano(
         )
     if horizon is not None:
         check_count(horizon, "horizon", 0)
-    differences = _differences(loss_a, loss_b)
     if lags is None:
-        error, df = cosine_error(differences, horizon)
-        return t_test("Diebold-Mariano test", differences, error, df, confidence, alternative)
+        return t_test(
+            method, differences, *cosine_error(differences, horizon), confidence, alternative
+        )
     check_count(lags, "lags", 0)
     error = bartlett_error(differences, lags)
-    return t_test("Diebold-Mariano test", differences, error, np.inf, confidence, alternative)
+    return t_test(method, differences, error, np.inf, confidence, alternative)
 
 
-def _differences(loss_a: Any, loss_b: Any) -> Floats:
-    a, b = _losses(loss_a, "loss_a"), _losses(loss_b, "loss_b")
-    if len(a) != len(b) or len(a) < 2:
+def _series(**given: Any) -> list[Floats]:
+    """Arrays with one value for each period, checked to pair up."""
+    arrays, names = [_finite(values, name) for name, values in given.items()], " and ".join(given)
+    lengths = [len(array) for array in arrays]
+    if len(set(lengths)) > 1 or lengths[0] < 2:
         raise ValueError(
-            "loss_a and loss_b must cover the same periods, at least 2; got "
-            f"{len(a)} and {len(b)} values."
+            f"{names} must cover the same periods, at least 2; got "
+            f"{' and '.join(map(str, lengths))} values."
         )
-    indexes = [x.index for x in (loss_a, loss_b) if is_pandas_series(x) or is_pandas_dataframe(x)]
-    if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
+    indexes = [x.index for x in given.values() if is_pandas_series(x) or is_pandas_dataframe(x)]
+    if not all(index.equals(indexes[0]) for index in indexes):
         raise ValueError(
-            "loss_a and loss_b have different indexes, so their periods may not pair up. Align "
-            "them first, with loss_a.align(loss_b, join='inner')."
+            f"{names} have different indexes, so their periods may not pair up. Align them first, "
+            "with pandas.concat(..., axis=1, join='inner')."
         )
-    for index in indexes:
+    for index in indexes[:1]:
         for level in map(index.get_level_values, range(index.nlevels)):
             # Reversing time does not change the variance.
             is_ordered = level.is_monotonic_increasing or level.is_monotonic_decreasing
             if holds_dates(level) and not (is_ordered and level.is_unique):
                 raise ValueError(
-                    "The dates in the index of the losses repeat or are not sorted. Give one loss "
-                    "per period in time order, for example with loss.groupby(dates).mean()."
+                    f"The dates in the index of {names} repeat or are not sorted. Give one value "
+                    "per period in time order; for losses, use loss.groupby(dates).mean()."
                 )
-    return a - b
+    return arrays
 
 
-def _losses(loss: Any, name: str) -> Floats:
-    values = np.asarray(loss, dtype=np.float64)
+def _finite(series: Any, name: str) -> Floats:
+    values = np.asarray(series, dtype=np.float64)
     if values.ndim == 0 or values.size != len(values):
-        raise ValueError(f"{name} must hold one loss per period; got shape {values.shape}.")
+        raise ValueError(f"{name} must hold one value per period; got shape {values.shape}.")
     unknown = ~np.isfinite(values.ravel())
     if unknown.any():
         raise ValueError(
             f"{name} is missing or infinite in {unknown.sum()} of {len(values)} periods, first at "
-            f"position {unknown.argmax()}. Drop those periods from both losses."
+            f"position {unknown.argmax()}. Drop those periods from every series."
         )
     return values.ravel()

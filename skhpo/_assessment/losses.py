@@ -106,7 +106,7 @@ def may_have_losses(scorer: Any) -> bool:
 def score_range(scorer: Any, scores: Floats) -> Range:
     """What a score can be. A user's own metric is judged by the `scores` that it gave."""
     metric, _, sign, _ = metric_of(scorer) or (None, {}, 1, None)
-    ranges: list[Range] = [(-np.inf, 0), (0, 1), (0, np.inf)]
+    ranges: list[Range] = [(-np.inf, 0)] + ([(0, 1), (0, np.inf)] if sign > 0 else [])
     if _is_scikit_learns(metric):
         name = getattr(metric, "__name__", "")
         known = (ends for starts, ends in _RANGES.items() if name.startswith(starts))
@@ -117,4 +117,4 @@ def score_range(scorer: Any, scores: Floats) -> Range:
 
 
 def _is_scikit_learns(metric: Any) -> bool:
-    return getattr(metric, "__module__", "").startswith("sklearn.metrics")
+    return str(getattr(metric, "__module__", "")).startswith("sklearn.metrics")

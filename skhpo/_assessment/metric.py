@@ -5,15 +5,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import check_scoring, get_scorer
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from skhpo._assessment.arguments import Arguments, for_scorer, is_search
+from skhpo._assessment.window import TrainingWindow
 from skhpo._sklearn import calls_score_method, metric_of
 
-SEVERAL = list | tuple | set | dict
-_DEFAULT_METRICS = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}
+SEVERAL = list, tuple, set, dict
+_DEFAULT_METRICS = {kind.score: "r2" for kind in (RegressorMixin, DummyRegressor)} | {
+    kind.score: "accuracy" for kind in (ClassifierMixin, DummyClassifier, KNeighborsClassifier)
+}
 
 
 @dataclass(frozen=True)
@@ -107,6 +112,6 @@ def _score_method(model: Any) -> Any:
 
 def _final(model: Any) -> Any:
     """The estimator whose `score` method scores the model, or the winner of a search."""
-    if is_search(model):
+    if is_search(model) or isinstance(model, TrainingWindow):
         return _final(model.estimator)
     return _final(model.steps[-1][1]) if isinstance(model, Pipeline) else model

@@ -4,16 +4,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
-from sklearn.utils import indexable
 
-from skhpo._analysis.edges import find_edges, ordered_ranges
 from skhpo._assessment.arguments import gather, is_search
-from skhpo._assessment.design import as_column, draw_design
-from skhpo._assessment.fitting import fit_splits, pool_outputs
-from skhpo._assessment.metric import choose_metric, for_all_models
+from skhpo._assessment.compare import assess, check_model
+from skhpo._assessment.design import as_column
+from skhpo._assessment.metric import choose_metric
 from skhpo._assessment.result import NestedResult
-from skhpo._assessment.scores import gain_over, require_losses, score_fits
-from skhpo._checks import check_confidence
 from skhpo._split import as_purged, is_dated
 
 
@@ -77,6 +73,10 @@ def nested_cross_validate(
         With `outer_scores`, `inner_scores`, `optimism`, `best_params`, `predictions`,
         `interval` and `comparison`. It prints as a report.
 
+    See Also
+    --------
+    compare_models : Several models, tuned or not, with retuning on some splits only.
+
     References
     ----------
     .. [1] S. Varma and R. Simon, "Bias in error estimation when using cross-validation for model
@@ -95,72 +95,47 @@ def nested_cross_validate(
     >>> round(result.mean_score, 2)
     0.48
     """
-    _check_options(search, method, confidence)
-    X, y = indexable(X, y)
-    params, ranges = gather(groups, params), ordered_ranges(search)
-    models = {"search": search} | ({} if baseline is None else {"baseline": baseline})
-    metric = choose_metric(search, scoring)
-    design = draw_design(models, X, y, cv, params, metric.scorer)
-    metric = for_all_models(metric, list(models.values()), params)
-    if baseline is not None:
-        require_losses(design, metric)
-    scores = {}
-    # The baseline goes first: it is cheap, and shows a metric without a loss before the long wait.
-    for name, model in reversed(design.models.items()):
-        fits = fit_splits(model, design, [metric], method=method, n_jobs=n_jobs, verbose=verbose)
-        [scores[name]] = score_fits(model, fits, design, [metric], confidence)
-        if baseline is not None:
-            require_losses(design, metric, scores[name])
-    own, other = scores["search"], scores.get("baseline")
-    searches = [fit.search for fit in fits]
-    inner_scores = np.array([_inner_score(fitted, metric.column) for fitted in searches])
-    best_params = [fitted.best_params_ for fitted in searches]
-    outputs, losses = pool_outputs(fits), None
-    if design.timeline and own.losses is not None:
-        losses = {"time": design.timeline.times} | {name: scores[name].losses for name in models}
-    return NestedResult(
-        metric=metric.name,
-        outer_scores=own.by_split,
-        mean_score=own.mean,
-        interval=own.interval,
-        confidence=confidence,
-        inner_scores=inner_scores,
-        optimism=inner_scores - own.by_split,
-        best_params=best_params,
-        edges=find_edges(ranges, best_params),
-        predictions=design.columns() | {"prediction": as_column(outputs[method])}
-        if method in outputs
-        else None,
-        baseline_scores=other.by_split if other else None,
-        baseline_score=other.mean if other else None,
-        comparison=gain_over(other, own, design, confidence) if other else None,
-        losses=losses,
-        searches=searches,
-        splits=design.splits,
-        _timeline=design.timeline,
-        _baseline_name=type(baseline[-1] if isinstance(baseline, Pipeline) else baseline).__name__,
-        _loss_name=own.loss_name,
-        _ignores_dates=is_dated(X)
-        and not (design.timeline or as_purged(cv) or as_purged(search.cv)),
-    )
-
-
-def _check_options(search: Any, method: str, confidence: float) -> None:
-    check_confidence(confidence)
     if not is_search(search):
         raise TypeError(
             f"search must be a search estimator such as GPBayesSearchCV; got {search!r}. Put a "
-            "pipeline inside the search, and assess an untuned estimator with cross_validate."
+            "pipeline inside the search, and assess an untuned estimator with compare_models."
         )
-    if not search.refit:
-        raise ValueError(
-            f"The search has refit={search.refit!r}, so it leaves no model to score on the outer "
-            "test rows. Set refit=True, or to the name of a metric."
-        )
-    if method not in ("predict", "predict_proba"):
-        raise ValueError(f"method must be 'predict' or 'predict_proba'; got {method!r}.")
-    if method == "predict_proba" and not hasattr(search, method):
-        raise ValueError(f"method='predict_proba', but {search.estimator!r} has no such method.")
+    check_model(search, "search", method)
+    models, name = {"search": search}, None
+    if baseline is not None:
+        check_model(baseline, name := "baseline", "predict")
+        models[name] = baseline
+    metric = choose_metric(search, scoring)
+    options: dict[str, Any] = {"method": method, "n_jobs": n_jobs, "verbose": verbose}
+    params = gather(groups, params)
+    found = assess(models, X, y, cv, name, [metric], params, confidence=confidence, **options)
+    run, outer_scores = found._runs["search"], found.outer_scores["search"]
+    inner_scores = np.array([_inner_score(fitted, metric.column) for fitted in run.searches])
+    predictions = None
+    if run.predictions is not None:
+        predictions = found._columns | {"prediction": as_column(run.predictions)}
+    reads_time = found._timeline or as_purged(cv) or as_purged(search.cv)
+    return NestedResult(
+        metric=metric.name,
+        outer_scores=outer_scores,
+        mean_score=found.scores["search"],
+        interval=found.intervals["search"],
+        confidence=confidence,
+        inner_scores=inner_scores,
+        optimism=inner_scores - outer_scores,
+        best_params=found.best_params["search"],
+        edges=run.edges,
+        predictions=predictions,
+        baseline_scores=found.outer_scores.get("baseline"),
+        baseline_score=found.scores.get("baseline"),
+        comparison=found.comparisons.get("search"),
+        losses=found.losses if {"time", "search"} <= found.losses.keys() else None,
+        searches=run.searches,
+        splits=found.splits,
+        _comparison=found,
+        _baseline_name=type(baseline[-1] if isinstance(baseline, Pipeline) else baseline).__name__,
+        _ignores_dates=is_dated(X) and not reads_time,
+    )
 
 
 def _inner_score(search: Any, column: str | None) -> float:

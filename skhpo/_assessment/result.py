@@ -11,6 +11,7 @@ from skhpo._analysis.edges import Edge
 from skhpo._analysis.paired import PairedTest, describe_interval
 from skhpo._arrays import Floats, Fold
 from skhpo._assessment import report
+from skhpo._assessment.comparison import ModelComparison
 from skhpo._assessment.timeline import Timeline
 from skhpo._text_table import text_table
 
@@ -81,10 +82,13 @@ class NestedResult:
     losses: dict[str, NDArray[Any]] | None
     searches: list[Any]
     splits: list[Fold]
-    _timeline: Timeline | None
+    _comparison: ModelComparison
     _baseline_name: str
-    _loss_name: str | None
     _ignores_dates: bool
+
+    @property
+    def _timeline(self) -> Timeline | None:
+        return self._comparison._timeline
 
     def __repr__(self) -> str:
         kind = "time-ordered outer split" if self._timeline else "outer split"
@@ -136,7 +140,9 @@ class NestedResult:
             method = self.comparison.method
             if self._timeline:
                 method += f" on {self.comparison.n} times, horizon {self._timeline.horizon}"
-            verdict = report.describe_test(self.comparison, method, self._loss_name)
+            verdict = report.describe_test(
+                self.comparison, method, self._comparison._tested["search"].loss_name
+            )
             yield f"Baseline: {self._baseline_name} scores {self.baseline_score:.4g}. {verdict}"
         if self.edges:
             yield f"Range: {report.describe_edges(self.edges, len(self.splits), 'split')}"

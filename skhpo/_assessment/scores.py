@@ -23,6 +23,11 @@ from skhpo._sklearn import index_arguments, metric_of, split_rows, take_rows
 # A metric without a loss at each time gets its standard error from leaving out each of this many
 # periods in turn. Single times would take too long, and fail for a median.
 JACKKNIFE_PERIODS = 32
+# A sample that happened to miss a long bad spell shows neither the spell nor its persistence, and
+# unlike a difference of losses, a loss is skewed. So the standard error of a pooled score is
+# widened by this factor. Tuned for 93% coverage on the cases of
+# benchmarks/forecast_calibration.py.
+WIDENING = 1.5
 # On fewer rows than this, a metric that is no mean of losses is too far from its pooled value.
 FEW_ROWS = 10
 
@@ -123,6 +128,7 @@ class _Pool:
         interval: Range = np.nan, np.nan
         if len(self._by_time) > 1 and np.isfinite(mean):
             error, df = self._standard_error(mean, losses, power)
+            error *= WIDENING if df > 1 else 1  # one term allows for any persistence already
             interval = interval_within(bounds, mean, error, df, len(self._all), confidence)
         if losses is not None:  # a time counts by the mean weight of its rows
             weights = self._totals / np.bincount(design.time_numbers)
@@ -157,7 +163,9 @@ class _Pool:
     def _standard_error(
         self, mean: float, losses: Floats | None, power: int | None
     ) -> tuple[float, int]:
-        horizon = self._design.timeline.horizon if self._design.timeline else 1
+        # The widening leaves room for a term every two horizons, where the tests need three. Five
+        # years of 12-month forecasts then have two terms, and a far shorter interval than with one.
+        horizon = 2 / 3 * self._design.timeline.horizon if self._design.timeline else 1
         if losses is not None and power:
             # The delta method, for a weighted mean and then for its root.
             deviations = losses - np.average(losses, weights=self._totals)
@@ -200,7 +208,7 @@ def _positions_by(numbers: Indices) -> list[Indices]:
 def _knowing_classes(scorer: Any, classes: Any) -> Any:
     """A few rows may lack some classes, so a loss must be told all of them."""
     metric, options, sign, method = metric_of(scorer) or (None, {}, 1, None)
-    if classes is None or metric not in MEANS_OF_LOSSES:
+    if classes is None or metric is None or metric not in MEANS_OF_LOSSES:
         return scorer
     known = {"labels": classes} | ({"pos_label": classes[1]} if len(classes) == 2 else {})
     known = {name: value for name, value in known.items() if name in signature(metric).parameters}

@@ -23,11 +23,12 @@ HORIZON_QUANTILE = 0.9
 class Timeline:
     """Time-ordered outer splits: the forecasts look `horizon` times ahead.
 
-    `periods` describes each split's test block, and `times` are all test times, in order.
+    `periods` describes each split's test block and `span` all of them. `times` are the test times.
     """
 
     horizon: int
     periods: list[str]
+    span: str
     times: NDArray[Any]
 
 
@@ -48,8 +49,10 @@ def find_times(
         if gap >= 0 and all(one[-1] < other[0] for one, other in pairwise(tests)):
             ends = [sorted({int(ranks[0]), int(ranks[-1])}) for ranks in tests]
             periods = [" to ".join(map(axis.describe, pair)) for pair in ends]
+            span = f"{axis.describe(ends[0][0])} to {axis.describe(ends[-1][-1])}"
+            horizon = max(1, gap) if declared is None else declared
             times = axis.times_as_given(np.concatenate(tests))
-            return axis, Timeline(max(1, gap) if declared is None else declared, periods, times)
+            return axis, Timeline(horizon, periods, span, times)
     dated = (axis for axis, _ in axes if axis.row_times is not None)
     return next(dated, TimeAxis(count_rows(X), None)), None
 

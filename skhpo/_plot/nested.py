@@ -7,13 +7,19 @@ import numpy as np
 from skhpo._assessment.result import NestedResult
 from skhpo._plot.base import Display
 from skhpo._plot.text import add_legend, label_axes
+from skhpo._plot.time_axis import label_times, plottable
+
+# Beyond this many splits the marks shrink, so that they do not run together.
+MANY_SPLITS = 30
+# For the interval, the axes grow on either side by at most this many times the marks' range.
+MAX_REACH = 2
 
 
 class NestedScoresDisplay(Display):
     """On each outer split, the search's own best score beside its winner's score on new rows.
 
-    Inner scores above the outer ones show the optimism of selection. On time-ordered splits the
-    two also come from different periods.
+    Inner scores above the outer ones show the optimism of selection. Time-ordered splits stand
+    at their first test time; their inner scores come from earlier periods.
 
     Parameters
     ----------
@@ -64,28 +70,49 @@ class NestedScoresDisplay(Display):
 
     def _draw(self, ax: Any) -> None:
         result = self.result
-        splits = np.arange(len(result.outer_scores))
-        series = {
-            "inner score": (result.inner_scores, "D", "C1"),
-            "outer score": (result.outer_scores, "o", "C0"),
-            "baseline": (result.baseline_scores, "s", "0.45"),
+        positions = np.arange(len(result.splits))
+        if result._timeline:
+            columns = result._comparison._columns
+            times, firsts = np.unique(columns["time"], return_index=True)
+            positions = times[np.searchsorted(columns["split"][firsts], positions)]
+        x = plottable(positions)
+        size = 36 * min(1, max(0.2, MANY_SPLITS / len(x)))
+        # The baseline's marks are hollow, larger and behind, so an equal score shows within them.
+        hollow = {"marker": "s", "facecolors": "none", "edgecolors": "0.45", "linewidths": 0.8}
+        series: dict[str, tuple[Any, dict[str, Any]]] = {
+            "inner score": (
+                result.inner_scores,
+                {"s": size, "marker": "D", "color": "C1", "zorder": 3},
+            ),
+            "outer score": (result.outer_scores, {"s": size, "color": "C0", "zorder": 4}),
+            "baseline": (result.baseline_scores, {"s": 2.5 * size, "zorder": 2.5, **hollow}),
         }
         self.points_ = {
-            label: ax.scatter(splits, scores, marker=marker, color=colour, zorder=3)
-            for label, (scores, marker, colour) in series.items()
+            label: ax.scatter(x, scores, **style)
+            for label, (scores, style) in series.items()
             if scores is not None and np.isfinite(scores).any()
         }
         entries = dict(self.points_)
-        if "inner score" in entries:
-            ax.vlines(splits, result.inner_scores, result.outer_scores, color="0.7")
+        if "inner score" in entries and not result._timeline:
+            ax.vlines(x, result.inner_scores, result.outer_scores, color="0.7")
             mean = np.nanmean(result.inner_scores)
             entries["inner mean"] = ax.axhline(mean, color="C1", linestyle="--")
+        name = "pooled score" if result._comparison._is_pooled else "outer mean"
         if np.isfinite(result.mean_score):
-            entries["outer mean"] = ax.axhline(result.mean_score, color="C0")
+            entries[name] = ax.axhline(result.mean_score, color="C0")
         if np.isfinite(result.interval).all():
+            bottom, top = ax.get_ylim()
             band = ax.axhspan(*result.interval, color="C0", alpha=0.12, linewidth=0)
-            entries[f"{100 * result.confidence:g}% interval of the outer mean"] = band
-        ax.set_xlim(-0.5, len(splits) - 0.5)
-        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-        label_axes(ax, x="outer split", y=result.metric)
+            entries[f"{100 * result.confidence:g}% interval of the {name}"] = band
+            if (
+                self.points_
+            ):  # a very long interval runs off the axes, or it would flatten the marks
+                reach = MAX_REACH * (top - bottom)
+                ax.set_ylim(np.clip(ax.get_ylim(), bottom - reach, top + reach))
+        if result._timeline is None:
+            ax.set_xlim(-0.5, len(x) - 0.5)
+        elif not self.points_ and len(x) > 1:
+            ax.set_xlim(x[0], x[-1])
+        label_times(ax, positions, "first test time" if result._timeline else "outer split")
+        label_axes(ax, y=result.metric)
         add_legend(ax, entries)

@@ -112,7 +112,7 @@ SPANS = pd.DataFrame({"start": PANEL.index, "end": PANEL.index + timedelta(3)})
 LESS = "purges less than the outer"
 BY_PERSON = {"X": PANEL.to_numpy(), "groups": np.arange(180) % 20}
 SAME_GROUP = "trains and tests on rows of the same group"
-WAYS_ON = r"PurgedTimeSeriesSplit\(horizon=...\).*KFold"
+WAYS_ON = r"PurgedTimeSeriesSplit\(\d, horizon=...\).*KFold"
 LOSES = "would lose the times"
 
 
@@ -128,8 +128,8 @@ LOSES = "would lose the times"
         (kfold(horizon=3), KFold(3), {}, LESS),
         (forward(horizon=0), KFold(), {}, "does not keep time order"),
         (forward(horizon=0), None, {"X": SERIES.to_numpy()}, "does not keep time order"),
-        (forward(horizon=0), None, {}, f"cv of GridSearchCV is None.*{WAYS_ON}"),
-        (3, KFold(), {}, f"outer cv is 3.*{WAYS_ON}"),
+        (forward(horizon=0), None, {}, f"cv=None.*{WAYS_ON}"),
+        (3, KFold(), {}, f"cv=3.*{WAYS_ON}"),
         (None, forward(horizon=3), {"X": SERIES.to_period()}, WAYS_ON),
         (3, forward(horizon=3, time="groups"), BY_GROUPS, "outer splits train on"),
         (GroupKFold(2), KFold(2), BY_PERSON, SAME_GROUP),
@@ -196,14 +196,14 @@ def test_a_dated_target_alone_refuses_the_default_folds():
 
 @pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.parametrize("outer", [GroupKFold(3), 3, None])
-@pytest.mark.parametrize("kind", ["GridSearchCV"])
+@pytest.mark.parametrize("kind", ["GridSearchCV", "TPESearchCV", "BlockedGridSearchCV"])
 def test_default_folds_keep_persons_together_at_both_levels(kind, outer, routing):
     rng, persons = np.random.default_rng(0), np.arange(180) % 30
     X, y = rng.normal(size=(30, 3))[persons], rng.normal(size=30)[persons]
     model, grid = KNeighborsRegressor(), {"n_neighbors": [1, 60]}
     search = GridSearchCV(model, grid, cv=3) if kind == "GridSearchCV" else make(kind, model, grid)
     with config_context(enable_metadata_routing=routing):
-        result = nested_cross_validate(search, X, y, cv=outer, groups=persons)
+        result = nested_cross_validate(search, X, y, cv=outer, groups=pd.DataFrame(persons))
     assert not any(set(persons[train]) & set(persons[test]) for train, test in result.splits)
     # One neighbour is perfect on a person that it has seen, and poor on any other.
     assert result.inner_scores.max() < 0.5

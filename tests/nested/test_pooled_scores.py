@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import PoissonRegressor, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 
-from skhpo import PurgedTimeSeriesSplit, diebold_mariano, nested_cross_validate
+from skhpo import PurgedTimeSeriesSplit, compare_models, diebold_mariano, nested_cross_validate
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 2))
@@ -96,8 +97,9 @@ def test_a_score_that_cannot_be_pooled_is_refused_on_single_rows():
 def test_the_interval_is_that_of_the_log_of_the_mean_loss():
     cv = PurgedTimeSeriesSplit(2, horizon=2)
     mse, rmse = (assess(Ridge(), cv=cv, scoring=name) for name in ("neg_mean_squared_error", RMSE))
-    test = diebold_mariano(mse.losses["search"], np.zeros(40), horizon=2)
-    mean, error = test.mean_difference, test.standard_error
+    test = diebold_mariano(mse.losses["search"], np.zeros(40), horizon=1)
+    assert test.df > 1
+    mean, error = test.mean_difference, 1.5 * test.standard_error
     high, low = -np.exp(stats.t.interval(0.95, test.df, np.log(mean), error / mean))
     assert mse.interval == pytest.approx((low, high))
     assert rmse.interval == pytest.approx(-np.sqrt([-low, -high]))
@@ -120,3 +122,14 @@ def test_on_ordinary_splits_the_interval_also_stays_within_the_range():
     assert interval(DummyClassifier(), np.arange(60) < 20, "accuracy") == (0, 1)
     low, high = interval(DummyClassifier(), np.ones(60), "accuracy")
     assert 0 < low < high == pytest.approx(1)
+
+
+def test_the_interval_covers_a_persistent_loss():
+    rng, cv = np.random.default_rng(1), PurgedTimeSeriesSplit(1, horizon=1, test_size=340)
+    slow = lfilter([0.5 * np.sqrt(1 - 0.98**2)], [1, -0.98], rng.normal(size=(150, 550)))
+    models = {"zero": DummyRegressor(strategy="constant", constant=0)}
+    intervals = [
+        compare_models(models, y[:, None], y, cv=cv, scoring=RMSE).intervals["zero"]
+        for y in slow + rng.normal(size=slow.shape)
+    ]
+    assert np.mean([low < -np.sqrt(1.25) < high for low, high in intervals]) >= 0.93

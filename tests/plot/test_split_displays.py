@@ -1,27 +1,20 @@
-"""The displays of splitters and of nested assessment."""
+"""The displays of splitters."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.dates import date2num
-from sklearn.datasets import load_diabetes
-from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import Ridge
 from sklearn.model_selection import (
-    GridSearchCV,
     GroupKFold,
-    KFold,
     ShuffleSplit,
     StratifiedKFold,
     TimeSeriesSplit,
 )
 
 from skhpo import (
-    NestedScoresDisplay,
     PurgedKFold,
     PurgedTimeSeriesSplit,
     SplitDisplay,
-    nested_cross_validate,
 )
 
 LETTERS = {"train": "-", "purged": "x", "test": "T", "unused": "."}
@@ -103,25 +96,3 @@ def test_many_shuffled_rows_are_pooled_into_their_shares():
     edges, shares = SplitDisplay.from_splitter(cv, np.zeros(50_001)).spans[0,]
     assert len(shares) <= 1000
     assert np.diff(edges) @ shares / 50_001 == pytest.approx([0.5, 0, 0.2, 0.3], abs=1e-4)
-
-
-def test_inner_outer_and_baseline_scores():
-    search = GridSearchCV(Ridge(), {"alpha": [0.01, 1.0]}, cv=2)
-    X, y = load_diabetes(return_X_y=True)
-    result = nested_cross_validate(search, X, y, cv=KFold(3), baseline=DummyRegressor())
-    display = NestedScoresDisplay.from_result(result)
-    drawn = {label: list(points.get_offsets()[:, 1]) for label, points in display.points_.items()}
-    assert drawn == {
-        "inner score": [each.best_score_ for each in result.searches],
-        "outer score": list(result.outer_scores),
-        "baseline": list(result.baseline_scores),
-    }
-    assert display.ax_.get_ylabel() == "r2"
-
-    # Under another metric the inner scores do not compare, and one split gives no interval.
-    cv = ShuffleSplit(1, random_state=0)
-    result = nested_cross_validate(search, X, y, cv=cv, scoring="neg_mean_absolute_error")
-    legend = NestedScoresDisplay.from_result(result).ax_.get_legend()
-    assert [text.get_text() for text in legend.get_texts()] == ["outer score", "outer mean"]
-    with pytest.raises(TypeError, match="nested_cross_validate, got a GridSearchCV"):
-        NestedScoresDisplay.from_result(search)

@@ -28,7 +28,8 @@ RISK = 1 / 6
 RISK_AT_TWO_TERMS = 0.4
 # The prior probability that the series has no persistence beyond its horizon.
 PRIOR_OF_NO_PERSISTENCE = 0.5
-# Persistence is judged on this many times the usual number of terms.
+# Persistence is judged on this many times the usual number of terms: at most a fifth of all,
+# but at least 24.
 TERMS_JUDGED = 4
 
 
@@ -67,7 +68,7 @@ def _flat_terms(squares: Floats, horizon: float) -> int:
     # Lazarus et al.'s rule. The addend keeps a whole number from being rounded down.
     usual_terms = int(0.4 * n_times ** (2 / 3) + 1e-9)
     most_terms = max(1, min(usual_terms, int(n_times / (3 * horizon))))
-    squares = squares[: max(TERMS_JUDGED * usual_terms, 8)]
+    squares = squares[: max(min(TERMS_JUDGED * usual_terms, n_times // 5), 24)]
     if not squares.any():
         return most_terms
     squares = squares / _overlap_spectrum(len(squares), n_times, horizon)
