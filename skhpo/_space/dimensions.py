@@ -85,8 +85,12 @@ class Dimension(ABC):
         if not isinstance(random_state, np.random.Generator):
             random_state = check_random_state(random_state)
         if size is None:
-            return self.value_at(random_state.random())
-        return [self.value_at(position) for position in random_state.random(size)]
+            return self._draw(random_state)
+        return [self._draw(random_state) for _ in range(size)]
+
+    def _draw(self, random_state: Any) -> Any:
+        value = self.value_at(random_state.random())
+        return value.rvs(None, random_state) if isinstance(value, Dimension) else value
 
 
 class Discrete(Dimension):
@@ -114,7 +118,7 @@ class Discrete(Dimension):
         return np.asarray(self._edge(np.arange(self.size) + 0.5))
 
 
-class _Written(Dimension):
+class Written(Dimension):
     """A dimension that prints as, and is equal by, the arguments that it was written with."""
 
     @abstractmethod
@@ -130,13 +134,13 @@ class _Written(Dimension):
         return type(self), content((self._arguments(), self.when))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Written) and self._content() == other._content()
+        return isinstance(other, Written) and self._content() == other._content()
 
     def __hash__(self) -> int:
         return hash(self._content())
 
 
-class Real(_Written):
+class Real(Written):
     """A range of real numbers, both ends included.
 
     Parameters
@@ -186,7 +190,7 @@ class Real(_Written):
         return float(value)
 
 
-class Integer(_Written, Discrete):
+class Integer(Written, Discrete):
     """A range of integers, both ends included.
 
     Parameters
@@ -259,7 +263,7 @@ class Integer(_Written, Discrete):
         return int(value)
 
 
-class Categorical(_Written, Discrete):
+class Categorical(Written, Discrete):
     """A list of choices, which may be any objects.
 
     Choices that are all numbers are modelled as ordered. A plain list means the same; this class
@@ -268,7 +272,8 @@ class Categorical(_Written, Discrete):
     Parameters
     ----------
     choices : list, tuple, range or array
-        The values to choose from. They reach the estimator as they are given.
+        The values to choose from. They reach the estimator as they are given, except that a
+        range among them, as in ``[None, Integer(2, 10)]``, is searched.
     when : dict, default=None
         Makes the parameter conditional; see :class:`Real`.
 
@@ -316,6 +321,21 @@ class Categorical(_Written, Discrete):
     def position(self, value: Any) -> float:
         found = find(value, self.choices)
         return float(self._edge(self._order.index(found[0]) + 0.5)) if found else math.nan
+
+
+class Mixed(Categorical):
+    """Choices, its `options`, of which some are dimensions. In `choices` these have an example."""
+
+    def __init__(self, options: Sequence[Any], *, when: When = None) -> None:
+        examples = [o.value_at(0.5) if isinstance(o, Dimension) else o for o in options]
+        super().__init__(examples, when=when)
+        self.options, self.bounds = options, None
+
+    def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (self.options,), {}
+
+    def _draw(self, random_state: Any) -> Any:
+        return Categorical(self.options).rvs(None, random_state)
 
 
 def is_collection(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """Every cell of a parameter grid, with the level of each parameter in each cell."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from skhpo._arrays import Indices
 from skhpo._space.conditions import resolve_conditions
 from skhpo._space.dimensions import Dimension, Integer
 from skhpo._space.identity import identity
+from skhpo._space.layout import by_label, lay_out, searched, without_links
 from skhpo._space.parsing import Constraint, allows, parse
 
 # A larger grid is surely a mistake, and listing it could fill the memory.
@@ -38,33 +39,35 @@ class Grid:
 
 def expand_grid(param_grid: Any, constraint: Constraint | None = None) -> Grid:
     """List the cells of a `param_grid`."""
-    alternatives = parse(param_grid, grid=True)
+    layouts = lay_out(parse(param_grid, grid=True))
     cells: list[dict[str, Any]] = []
-    for alternative in alternatives:
-        cells.extend(_cells(alternative, MAX_CELLS - len(cells)))
+    for layout in layouts:
+        cells.extend(map(layout.params, _cells(layout.dimensions, MAX_CELLS - len(cells))))
     params = [cell for cell in cells if allows(constraint, cell)]
     if not params:
         raise ValueError(
             f"The constraint rejected all {len(cells)} cells of the grid, such as {cells[0]!r}. "
             "It must return True for those to keep."
         )
-    distinct: dict[str, dict[Hashable, Any]] = {}
-    for alternative in alternatives:
-        for name, dimension in alternative.items():
-            for value in _values(dimension):
-                distinct.setdefault(name, {}).setdefault(identity(value), value)
-    levels = {}
-    for name, values in distinct.items():
-        level_of = {token: level for level, token in enumerate(values)}
-        found = [level_of[identity(cell[name])] if name in cell else -1 for cell in params]
-        levels[name] = np.array(found, dtype=np.intp)
-    return Grid(params, levels, {name: list(values.values()) for name, values in distinct.items()})
+    shown, levels, choices = list(map(searched, params)), {}, {}
+    for name, dimensions in by_label(layouts).items():
+        listed = (value for dimension in dimensions for value in _values(dimension))
+        distinct = {identity(value): value for value in without_links(listed)}
+        level_of = {token: level for level, token in enumerate(distinct)}
+        found = [level_of[identity(cell[name])] if name in cell else -1 for cell in shown]
+        levels[name], choices[name] = np.array(found, dtype=np.intp), list(distinct.values())
+    return Grid(params, levels, choices)
 
 
 def _values(dimension: Dimension) -> Sequence[Any]:
     if isinstance(dimension, Integer):
         return range(dimension.low, dimension.high + 1, dimension.step)
-    return dimension.choices or ()
+    if dimension.choices is None:
+        raise TypeError(
+            f"A grid needs a finite list of values for each argument of Derived, got {dimension!r}."
+            " List them, or search the range with GPBayesSearchCV."
+        )
+    return dimension.choices
 
 
 def _cells(alternative: dict[str, Dimension], room: int) -> Iterator[dict[str, Any]]:

@@ -11,6 +11,12 @@ import numpy as np
 _PLAIN_TYPES = frozenset({type(None), bool, int, float, str, bytes})
 
 
+class BuiltParams(dict[str, Any]):
+    """Parameters that remember, for each derived one, the labelled values that it came from."""
+
+    sources: dict[str, dict[str, Any]]
+
+
 def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
@@ -27,8 +33,8 @@ def identity(value: Any, of_object: Callable[[Any], Hashable] = id) -> Hashable:
         return kind, value if value == value else "nan"
     if kind in (tuple, list):
         return kind, tuple(identity(item, of_object) for item in value)
-    if kind is dict:
-        return kind, frozenset((key, identity(item, of_object)) for key, item in value.items())
+    if kind is dict or isinstance(value, BuiltParams):
+        return dict, frozenset((key, identity(item, of_object)) for key, item in value.items())
     return kind, of_object(value)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from skhpo._space.dimensions import Categorical, Dimension, Integer, Real, is_collection
+from skhpo._space.dimensions import Categorical, Dimension, Integer, Mixed, Real, is_collection
 from skhpo._space.distributions import from_distribution, is_distribution
 from skhpo._space.identity import is_number
 from skhpo._space.ladder import Ladder
@@ -11,6 +11,7 @@ from skhpo._space.ladder import Ladder
 Constraint = Callable[[dict[str, Any]], Any]
 # The last item of scikit-optimize's (low, high, prior), and whether it means a log scale.
 PRIORS = {"uniform": False, "log-uniform": True, "loguniform": True, "log_uniform": True}
+FOREIGN_MODULES = "skopt.space", "optuna.distributions"
 
 
 def parse(space: Any, *, grid: bool) -> list[dict[str, Dimension]]:
@@ -29,12 +30,17 @@ def parse(space: Any, *, grid: bool) -> list[dict[str, Dimension]]:
         for name, values in written.items():
             if not isinstance(name, str):
                 raise TypeError(f"The keys of {option} must be parameter names, got {name!r}.")
-            try:
-                alternative[name] = _dimension(values, grid)
-            except (TypeError, ValueError) as error:
-                kind = TypeError if isinstance(error, TypeError) else ValueError
-                raise kind(f"Parameter {name!r} in {option}: {error}") from error
+            alternative[name] = parse_values(values, f"Parameter {name!r} in {option}", grid=grid)
     return alternatives
+
+
+def parse_values(values: Any, place: str, *, grid: bool) -> Dimension:
+    """The dimension of one parameter. An error begins with its `place`."""
+    try:
+        return _dimension(values, grid)
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{place}: {error}") from error
 
 
 def allows(constraint: Constraint | None, params: dict[str, Any]) -> bool:
@@ -72,11 +78,46 @@ def _dimension(values: Any, grid: bool) -> Dimension:
             f"the tuple {values!r} could be a range or two choices. Write "
             f"{_range_spelling(*sorted(values))} for the range, or {list(values)!r} for choices."
         )
+    if isinstance(values, Mapping):
+        _refuse_inner_ranges(values)
     dimension = values if isinstance(values, Dimension) else Categorical(values)
     if not grid and isinstance(span := dimension.choices, range):
         low, high = sorted((span[0], span[-1]))
         return Integer(low, high, step=abs(span.step), when=dimension.when)
-    return dimension
+    return _with_ranges(dimension, grid) if isinstance(dimension.choices, list) else dimension
+
+
+def _with_ranges(dimension: Dimension, grid: bool) -> Dimension:
+    """A list of choices, in which any ranges are searched."""
+    choices = dimension.choices or ()
+    # A list of nothing but distributions is a choice among them, for an estimator that takes one.
+    has_others = not all(map(is_distribution, choices))
+    options = []
+    for choice in choices:
+        is_foreign = not is_collection(choice) and _foreign_spelling(choice)
+        if isinstance(choice, Dimension) or is_foreign or (has_others and is_distribution(choice)):
+            options.append(_dimension(choice, grid))
+        else:
+            _refuse_inner_ranges(choice)
+            options.append(choice)
+    ranges = [option for option in options if isinstance(option, Dimension)]
+    if conditional := [each for each in ranges if each.when]:
+        raise ValueError(
+            f"{conditional[0]!r} is one of several choices, so it cannot have when=. Give that to "
+            "all of them, with Categorical(choices, when=...), or use a list of dicts."
+        )
+    return Mixed(options, when=dimension.when) if ranges else dimension
+
+
+def _refuse_inner_ranges(choice: Any) -> None:
+    if isinstance(choice, dict | list | tuple):
+        for item in choice.values() if isinstance(choice, dict) else choice:
+            if isinstance(item, Dimension):
+                raise TypeError(
+                    f"the range in {choice!r} would reach the estimator as it is. Build the value "
+                    f"from it, with Derived(lambda x: ..., x={item!r})."
+                )
+            _refuse_inner_ranges(item)
 
 
 def _foreign_spelling(values: Any) -> str | None:
@@ -85,7 +126,7 @@ def _foreign_spelling(values: Any) -> str | None:
         low, high, prior = values[:3]
         if is_number(low) and is_number(high) and isinstance(prior, str) and prior in PRIORS:
             return _range_spelling(low, high, PRIORS[prior])
-    if not any(cls.__module__.startswith(("skopt.", "optuna.")) for cls in type(values).__mro__):
+    if not any(cls.__module__.startswith(FOREIGN_MODULES) for cls in type(values).__mro__):
         return None
     for attribute in ("categories", "choices"):
         if hasattr(values, attribute):

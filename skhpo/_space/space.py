@@ -12,6 +12,7 @@ from skhpo._arrays import Floats, Mask
 from skhpo._space.conditions import resolve_conditions
 from skhpo._space.dimensions import Categorical, Dimension, Integer, Real
 from skhpo._space.identity import identity
+from skhpo._space.layout import Layout, lay_out
 from skhpo._space.parsing import Constraint, allows, parse
 
 # None of these is tuned.
@@ -28,7 +29,7 @@ MISSES_BEFORE_GIVING_UP = 50_000
 class Column(NamedTuple):
     """One coordinate. It is active where each parent column has one of the listed positions."""
 
-    name: str
+    name: str  # the label under which results show its values
     dimension: Dimension
     parents: dict[int, list[float]]
 
@@ -48,7 +49,9 @@ class Space:
     columns : list of Column
         The coordinates of a point, parents first.
     columns_of : list of dict
-        For each alternative, the column of each of its parameters.
+        For each alternative, the column of each of its parameters, and of its layout's other keys.
+    layouts : list of Layout
+        For each alternative, how its columns make its parameters.
     dimensions : list of Dimension
         Each column's dimension.
     ordered : ndarray of shape (n_columns,)
@@ -64,8 +67,9 @@ class Space:
         selector = Categorical([str(i) for i in range(len(self.alternatives))])
         self.columns = [Column("", selector, {})]
         self.columns_of: list[dict[str, int]] = []
-        for alternative, chosen in zip(self.alternatives, selector.positions(), strict=True):
-            self._add_columns(alternative, chosen)
+        self.layouts = lay_out(self.alternatives)
+        for layout, chosen in zip(self.layouts, selector.positions(), strict=True):
+            self._add_columns(layout, chosen)
         self.dimensions = [column.dimension for column in self.columns]
         self.ordered: Mask = np.array([dimension.ordered for dimension in self.dimensions])
         self.cell_widths: Floats = 1 / np.array([each.size or math.inf for each in self.dimensions])
@@ -76,14 +80,15 @@ class Space:
                 "It must return True for those to keep; if few are valid, narrow the ranges."
             )
 
-    def _add_columns(self, alternative: dict[str, Dimension], chosen: float) -> None:
+    def _add_columns(self, layout: Layout, chosen: float) -> None:
+        alternative = layout.dimensions
         column_of: dict[str, int] = {}
         for name, condition in resolve_conditions(alternative).items():
             parents = {0: [chosen]} if len(self.alternatives) > 1 else {}
             for parent, values in condition.items():
                 parents[column_of[parent]] = _positions_of(values, alternative[parent])
             column_of[name] = len(self.columns)
-            self.columns.append(Column(name, alternative[name], parents))
+            self.columns.append(Column(layout.labels[name], alternative[name], parents))
         self.columns_of.append({name: column_of[name] for name in alternative})
 
     def describe(self, name: str) -> Dimension | None:
@@ -108,12 +113,13 @@ class Space:
     def params(self, point: Floats) -> dict[str, Any]:
         """The parameters of a point, without the inactive ones."""
         positions = point.tolist()
-        column_of = self.columns_of[int(positions[0] * len(self.alternatives))]
-        return {
+        number = int(positions[0] * len(self.alternatives))
+        values = {
             name: self.dimensions[column].value_at(positions[column])
-            for name, column in column_of.items()
+            for name, column in self.columns_of[number].items()
             if not math.isnan(positions[column])
         }
+        return self.layouts[number].params(values)
 
     def key(self, point: Floats) -> Hashable:
         """Equal for points with the same parameters, also across alternatives."""
@@ -199,8 +205,8 @@ class Space:
     def _size_bound(self) -> float:
         """At least the number of points: conditions and the constraint are ignored."""
         return sum(
-            math.prod(float(dimension.size or math.inf) for dimension in alternative.values())
-            for alternative in self.alternatives
+            math.prod(float(dimension.size or math.inf) for dimension in layout.dimensions.values())
+            for layout in self.layouts
         )
 
     def _all_points(self) -> Floats:
