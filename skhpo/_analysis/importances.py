@@ -49,7 +49,8 @@ def param_importances(search: Any, *, metric: str | None = None) -> dict[str, fl
     -----
     Partial and low-resource rows count for less than complete ones. A failed row counts as the
     worst score, and a few disastrous scores are clipped. A conditional parameter's effect is
-    weighted by the share of rows in which it was active.
+    weighted by the share of rows in which it was active. A booster's number of rounds is left out
+    where it was read off score curves, since it then follows from the other parameters.
 
     References
     ----------
@@ -76,7 +77,7 @@ def param_importances(search: Any, *, metric: str | None = None) -> dict[str, fl
 
 
 def importances_of(trials: Trials) -> dict[str, float]:
-    parameters = [trials.parameter(name) for name in trials.dimensions]
+    parameters = [trials.parameter(name) for name in trials.causes]
     evidence = trials.n_splits_evaluated / trials.n_splits_evaluated.max()
     evidence = np.where(trials.kinds == "failed", 1, evidence) * trials.resources
     with blas_threads(1):  # on matrices this small, more threads only wait for each other
@@ -99,6 +100,8 @@ def _clipped(scores: Floats) -> Floats:
 def _absence_is_level(parameter: Parameter, parameters: list[Parameter]) -> bool:
     """Whether leaving it out is one of its own levels, and not the effect of another's choice."""
     active = parameter.active
+    if not active.any():
+        return True
     if parameter.conditional or active.all():
         return False
     for other in parameters:

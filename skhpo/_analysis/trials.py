@@ -8,14 +8,15 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skhpo._analysis.parameters import Parameter
+from skhpo._analysis.score_names import score_name
 from skhpo._arrays import Floats
-from skhpo._assessment.metric import choose_metric as assessed_metric
 from skhpo._checks import suggest_name
 from skhpo._learners.priors import default_space
 from skhpo._results.outcome import ONLY_METRIC, Job, Outcome
 from skhpo._results.record import Record, Row
 from skhpo._space import Dimension
 from skhpo._space.identity import identity
+from skhpo._space.layout import by_label, lay_out, searched
 from skhpo._space.parsing import parse
 
 
@@ -46,7 +47,7 @@ class Trials:
             raise ValueError("The search was stopped before its first fit, so it has no results.")
         record = self.record = record_of(search, metric)
         self.metric = record.column(record.objective or ONLY_METRIC)
-        self.params, failed = [row.params for row in record.rows], record.failed
+        self.params, failed = [searched(row.params) for row in record.rows], record.failed
         if failed.all():
             raise ValueError(f"All {len(failed)} candidates failed on the metric {self.metric!r}.")
         self.scores, self.statuses = record.means(), record.statuses
@@ -58,7 +59,8 @@ class Trials:
     @property
     def score_name(self) -> str:
         """A single metric is "score" in the results, whatever it is."""
-        return self.metric if self.search.multimetric_ else assessed_metric(self.search, None).name
+        search = self.search
+        return self.metric if search.multimetric_ else score_name(search.estimator, search.scoring)
 
     @property
     def winner(self) -> int | None:
@@ -77,11 +79,16 @@ class Trials:
     @cached_property
     def dimensions(self) -> dict[str, list[Dimension]]:
         """Each searched parameter's dimension in every alternative that has it."""
-        dimensions: dict[str, list[Dimension]] = {}
-        for alternative in self.record.alternatives:
-            for name, dimension in alternative.items():
-                dimensions.setdefault(name, []).append(dimension)
-        return dimensions
+        found = by_label(lay_out(self.record.alternatives))
+        # A derived value may have come without its arguments, as in scikit-learn's searches.
+        given = (name for each in self.params for name in each if name not in found)
+        return found | {n: [] for n in given if any(n in each for each in self.record.alternatives)}
+
+    @cached_property
+    def causes(self) -> list[str]:
+        """The parameters that the search chose, and did not read off a booster's score curves."""
+        read = {row.rounds_parameter for row in self.record.rows}
+        return [name for name in self.dimensions if name not in read]
 
     def parameter(self, name: str) -> Parameter:
         if name not in self.dimensions:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from skhpo._analysis.blocked.blocks import block_scores
 from skhpo._analysis.trials import Trials, split_scores
 from skhpo._plot.curves import CurveDisplay
 from skhpo._plot.marks import limit_scores, mark_scores, score_floor
@@ -48,7 +49,7 @@ class BlockScoresDisplay(CurveDisplay):
 
     def __init__(self, trials: Trials, *, min_score: float | None) -> None:
         super().__init__(trials, min_score=min_score)
-        by_block = trials.search.block_scores(trials.metric)
+        by_block = block_scores(trials.search, trials.metric)
         n_partitions, n_seeds, n_settings = by_block.shape
         self.scores = by_block.reshape(-1, n_settings).T
         if n_seeds > 1:

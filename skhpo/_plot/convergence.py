@@ -1,4 +1,4 @@
-"""The best score so far, against the number of fits."""
+"""The best score so far, against the number of fits or the time."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,12 +15,13 @@ from skhpo._plot.text import add_legend, label_axes, numbered
 
 # Searches often end on the same score, where colour alone would hide all but one curve.
 DASHES = "-", "--", "-.", ":"
+X_LABELS = {"fits": "fits", "elapsed_time": "elapsed time (seconds)"}
 
 
 class Curve(NamedTuple):
     """One search's rows, in the order of their last fits."""
 
-    n_fits: NDArray[Any]
+    x: NDArray[Any]
     scores: Floats
     kinds: NDArray[Any]
 
@@ -32,7 +33,7 @@ class Curve(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class ConvergenceDisplay(Display):
-    """The best score against the number of fits, for one search or several.
+    """The best score against the number of fits or the time, for one search or several.
 
     A candidate counts from the fit that completed it, and only with all splits and the full
     resource. A fit here is one candidate on one split, even if it was a cheap one on a low rung,
@@ -60,6 +61,7 @@ class ConvergenceDisplay(Display):
     score_name: str
     show_candidates: bool
     min_score: float | None
+    x: str = "fits"
 
     @classmethod
     def from_search(
@@ -67,6 +69,7 @@ class ConvergenceDisplay(Display):
         search: Any,
         *,
         name: str | None = None,
+        x: str = "fits",
         metric: str | None = None,
         show_candidates: bool | None = None,
         min_score: float | None = None,
@@ -80,6 +83,9 @@ class ConvergenceDisplay(Display):
             Those of scikit-learn work too.
         name : str, default=None
             What to call a single search. By default, the name of its class.
+        x : {"fits", "elapsed_time"}, default="fits"
+            What to draw against. scikit-learn's searches do not record the time, so for them it is
+            the sum of the fit and score times, as on one worker.
         metric : str, default=None
             One of several metrics. By default, the one that was optimised.
         show_candidates : bool, default=None
@@ -93,12 +99,15 @@ class ConvergenceDisplay(Display):
         -------
         display : ConvergenceDisplay
         """
+        if x not in X_LABELS:
+            raise ValueError(f"x={x!r} must be one of {list(X_LABELS)}.")
         trials = {key: Trials(each, metric) for key, each in _by_name(search, name).items()}
         return cls(
-            {key: _curve(each) for key, each in trials.items()},
+            {key: _curve(each, x) for key, each in trials.items()},
             score_name=" / ".join(dict.fromkeys(each.score_name for each in trials.values())),
             show_candidates=len(trials) == 1 if show_candidates is None else show_candidates,
             min_score=min_score,
+            x=x,
         ).plot(ax)
 
     def _draw(self, ax: Any) -> None:
@@ -107,16 +116,16 @@ class ConvergenceDisplay(Display):
         marks: dict[str, Any] = {}
         for name, curve in self._curves.items():
             dashes = DASHES[len(ax.lines) % len(DASHES)]
-            (line,) = ax.step(curve.n_fits, curve.best_scores, f"{dashes}|", where="post")
+            (line,) = ax.step(curve.x, curve.best_scores, f"{dashes}|", where="post")
             line.set(linewidth=2, markevery=[-1], markersize=10, markeredgewidth=2)
             self.lines_[name] = line
             if self.show_candidates:
                 marks |= mark_scores(ax, *curve, floor, line.get_color())
         limit_scores(ax, floor)
         ax.set_xlim(0, 1.03 * ax.dataLim.x1)
-        ax.locator_params(axis="x", integer=True)
+        ax.locator_params(axis="x", integer=self.x == "fits")
         label = "{} (line: best so far)" if marks else "best {} so far"
-        label_axes(ax, x="fits", y=label.format(self.score_name))
+        label_axes(ax, x=X_LABELS[self.x], y=label.format(self.score_name))
         add_legend(ax, self.lines_ | marks)
 
     def _floor(self, ax: Any) -> float:
@@ -146,8 +155,11 @@ def _by_name(search: Any, name: str | None) -> dict[str, Any]:
     return dict(zip(numbered([type(each).__name__ for each in search]), search, strict=True))
 
 
-def _curve(trials: Trials) -> Curve:
+def _curve(trials: Trials, x: str) -> Curve:
+    results, spent = trials.results, trials.n_splits_evaluated
+    if x == "elapsed_time":
+        spent = spent * (results["mean_fit_time"] + results["mean_score_time"])
     # scikit-learn's searches finish one row before they start the next.
-    n_fits = trials.results.get("n_evaluations_so_far", trials.n_splits_evaluated.cumsum())
-    order = np.argsort(n_fits)
-    return Curve(n_fits[order], trials.scores[order], trials.kinds[order])
+    ends = results.get("n_evaluations_so_far" if x == "fits" else x, spent.cumsum())
+    order = np.argsort(ends)
+    return Curve(ends[order], trials.scores[order], trials.kinds[order])

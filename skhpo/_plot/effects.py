@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from skhpo._analysis.blocked.blocks import effects_so_far
 from skhpo._analysis.blocked.effects import Effect
 from skhpo._analysis.trials import Trials
 from skhpo._plot.base import Display, check_search
@@ -65,9 +66,12 @@ class EffectsDisplay(Display):
         display : EffectsDisplay
         """
         check_search(search, BlockedGridSearchCV, cls)
-        effects = search.effects(confidence=confidence, metric=metric)
+        if search.__sklearn_is_fitted__():
+            effects = search.effects(confidence=confidence, metric=metric)
+        else:
+            effects = effects_so_far(search, metric)
         if not effects:
-            raise ValueError("No hyperparameter varies in this grid, so there are no effects.")
+            raise ValueError("No hyperparameter varies in the results, so there are no effects.")
         return cls(effects, Trials(search, metric).score_name, confidence).plot(ax)
 
     def _least_height(self) -> float:

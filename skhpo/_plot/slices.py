@@ -13,6 +13,7 @@ from skhpo._plot.text import label_axes
 from skhpo._plot.trials import leading_parameters
 from skhpo._space import Space
 from skhpo._space.identity import content
+from skhpo._space.layout import without_links
 
 N_POINTS = 200
 UPPER_PANEL = 0.77  # its share of the height
@@ -42,6 +43,11 @@ class Slice:
     def __init__(self, trials: Trials, name: str | None) -> None:
         self.name = leading_parameters(trials, 1)[0] if name is None else name
         self.rows = np.flatnonzero(trials.parameter(self.name).active)
+        if self.name not in trials.causes:
+            raise ValueError(
+                f"{self.name!r} was read off each candidate's score curves, so the search has no "
+                f"model of it. Name one of {trials.causes}, or draw it with TrialsDisplay."
+            )
         if not len(self.rows):
             raise ValueError(f"No candidate had {self.name!r} active, so there is nothing to show.")
         ranks = trials.results[f"rank_test_{trials.metric}"]
@@ -55,8 +61,8 @@ class Slice:
             # A second range would interleave with the first, and make one curve out of two.
             if not (has_range and dimension.ordered):
                 for point in points:
-                    value = dimension.value_at(point[column])
-                    found.setdefault(content(value), (value, point, column))
+                    for value in without_links([dimension.value_at(point[column])]):
+                        found.setdefault(content(value), (value, point, column))
             has_range |= dimension.ordered and len(points) > 1
         values, points, columns = zip(*found.values(), strict=True)
 

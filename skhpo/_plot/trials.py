@@ -149,9 +149,9 @@ class TrialsDisplay(Display):
 
 def leading_parameters(trials: Trials, n: int) -> list[str]:
     """Up to `n` parameters, the most important first; a fixed one only if none varied."""
-    names = [name for name in trials.dimensions if trials.parameter(name).n_values > 1]
+    names = [name for name in trials.causes if trials.parameter(name).n_values > 1]
     if len(names) > n:
         names = [name for name in importances_of(trials) if name in names]
     if not trials.dimensions:
         raise ValueError("The search has no parameters to show.")
-    return names[:n] or list(trials.dimensions)[:1]
+    return names[:n] or [*trials.causes, *trials.dimensions][:1]

@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 
 from skhpo._arrays import Floats, Mask
 from skhpo._results.estimates import estimate
+from skhpo._results.outcome import ONLY_METRIC, Job
 from skhpo._results.record import Record
+from skhpo._space.layout import searched
 
 
-def cv_results(record: Record, error_score: float, *, train: bool) -> dict[str, Any]:
+def cv_results(record: Record, error_score: float | str, *, train: bool) -> dict[str, Any]:
     """One entry for each row of a record in which every row has started."""
     results: dict[str, Any] = {}
+    error_score = np.nan if isinstance(error_score, str) else error_score
     outcomes, done = record.outcomes.values(), record.done
     jobs = tuple(np.array(list(record.outcomes), dtype=np.intp).reshape(-1, 2).T)
 
@@ -26,10 +29,12 @@ def cv_results(record: Record, error_score: float, *, train: bool) -> dict[str, 
         seconds = by_split([getattr(outcome, name) for outcome in outcomes])
         results[f"mean_{name}"] = seconds.mean(axis=1, where=done)
         results[f"std_{name}"] = seconds.std(axis=1, where=done)
-    params = [row.params for row in record.rows]
-    for name in dict.fromkeys(name for each in params for name in each):
-        results[f"param_{name}"] = _parameter_column(params, name)
-    results["params"] = params
+    seconds = by_split([outcome.elapsed_time for outcome in outcomes])
+    results["elapsed_time"] = seconds.max(axis=1, where=done, initial=0)
+    shown = [searched(row.params) for row in record.rows]
+    for name in dict.fromkeys(name for each in shown for name in each):
+        results[f"param_{name}"] = _parameter_column(shown, name)
+    results["params"] = [dict(row.params) for row in record.rows]
     for metric in record.metrics:
         for side in ("test", "train")[: 1 + train]:
             found = [getattr(outcome, side) for outcome in outcomes]
@@ -45,6 +50,26 @@ def cv_results(record: Record, error_score: float, *, train: bool) -> dict[str, 
         results[name] = np.array([row.labels[name] for row in record.rows])
     if record.resources.any():
         results["n_resources"] = record.resources.copy()
+    return results
+
+
+def row_results(
+    record: Record, row: int, error_score: float | str, *, train: bool
+) -> dict[str, Any]:
+    """One row of `cv_results_` as things stand, without the columns that depend on later rows."""
+    alone = Record(record.n_splits, record.alternatives, time_ordered=record.time_ordered)
+    alone.metrics, alone.objective = record.metrics or [ONLY_METRIC], record.objective
+    alone.add(record.rows[row])
+    for split in np.flatnonzero(record.done[row]).tolist():
+        alone.store(Job(0, split), record.outcomes[Job(row, split)])
+    results = {
+        key: column[0].item() if isinstance(column[0], np.generic) else column[0]
+        for key, column in cv_results(alone, error_score, train=train).items()
+        if not key.startswith(("rank_test_", "n_evaluations_so_far"))
+    }
+    if results["status"] == "partial" and record.objective is not None:
+        means = record.estimates(record.rows[row].resource).means
+        results[f"mean_test_{record.column(record.objective)}"] = float(means[row])
     return results
 
 

@@ -41,3 +41,5 @@ class Outcome:
     resumed_from: int = 0
     work: float = 0.0  # the cost of the fit, counted from the model; 0 if the learner is unknown
     curve: Curve | None = None
+    # The seconds into the search at which it came in. This is no part of what the fit gave.
+    elapsed_time: float = field(default=0.0, compare=False)

@@ -22,10 +22,12 @@ from skhpo._evaluation.workers.dispatch import Deadline
 from skhpo._learners.priors import default_space
 from skhpo._results.cv_results import EligibleResults, cv_results
 from skhpo._results.outcome import ONLY_METRIC, Job
+from skhpo._search.autologging import without_autologging
 from skhpo._search.failures import report_failures
 from skhpo._search.loop import run_search
 from skhpo._search.metrics import check_test_sizes, known_scorers, settle_metrics
 from skhpo._search.names import check_names
+from skhpo._search.notebook import LeadingRowsMixin
 from skhpo._search.out_of_fold import OutOfFoldMixin
 from skhpo._search.plan import Plan
 from skhpo._search.progress import Progress
@@ -50,7 +52,7 @@ from skhpo._split import as_groups, last_window
 COUNT = Interval(Integral, 1, None, closed="left")
 
 
-class FoldSearchCV(OutOfFoldMixin, BaseSearchCV):
+class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
     """A search whose unit of work is one fold. A subclass stores its options and makes a plan."""
 
     _parameter_constraints: dict[str, Any] = {
@@ -107,6 +109,7 @@ class FoldSearchCV(OutOfFoldMixin, BaseSearchCV):
         self : object
             The fitted search.
         """
+        start = perf_counter()
         deadline = Deadline(np.inf if self.max_time is None else time() + self.max_time)
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
@@ -146,10 +149,10 @@ class FoldSearchCV(OutOfFoldMixin, BaseSearchCV):
                 settle_metrics(self, plan, scorers)
                 check_test_sizes(self.estimator, plan, scorers)
             planner = Planner(problem, plan.continuation, many_rounds=plan.many_rounds)
-            progress = Progress(self, plan, X, y)
+            progress = Progress(self, plan, X, y, start)
             with progress.whole_fit():
                 try:
-                    with progress.searching():
+                    with without_autologging(), progress.searching():
                         run_search(self, plan, planner, X, journal, progress, deadline)
                 finally:  # whatever stops the search, its finished rows are not lost
                     self._keep_results(plan)
@@ -193,8 +196,7 @@ class FoldSearchCV(OutOfFoldMixin, BaseSearchCV):
 
     def _keep_results(self, plan: Plan) -> None:
         record = self._record = plan.record.started(plan.record.objective)
-        error_score = np.nan if self.error_score == "raise" else self.error_score
-        self.cv_results_ = cv_results(record, error_score, train=bool(self.return_train_score))
+        self.cv_results_ = cv_results(record, self.error_score, train=bool(self.return_train_score))
         self.n_splits_, self.n_fits_ = record.n_splits, plan.record.n_fits
         self.multimetric_ = record.metrics != [ONLY_METRIC]
 

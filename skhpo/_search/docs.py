@@ -20,7 +20,8 @@ refit : bool, str or callable, default=True
 cv : int, splitter or iterable, default=None
     Drawn once: every candidate sees the same splits. None means 5 folds.
 verbose : int, default=0
-    1 prints a line for each round, and 2 one for each evaluation.
+    1 prints the time, candidates, fits and best score for each round, and each new leader's
+    parameters. 2 adds a line for each evaluation.
 pre_dispatch : int or str, default="2*n_jobs"
     How many tasks are queued ahead of the workers.
 error_score : "raise" or float, default=np.nan
@@ -40,6 +41,9 @@ max_time : float, default=None
 fit_timeout : float, default=None
     Seconds after which a fit is killed, and its candidate fails. Fits then run in worker
     processes, even with `n_jobs=1`.
+callback : callable, default=None
+    Gets a candidate's row of `cv_results_` as a dict, whenever it is completed, is paused or
+    fails. Returning True stops the search as `max_time` does. See :doc:`/watching`.
 journal : str or path, default=None
     A SQLite file of finished evaluations. Running the search again resumes from it.
 """
@@ -49,7 +53,8 @@ cv_results_ : dict of arrays
     The keys of `GridSearchCV`, with `status` ("complete", "partial" or "failed") and
     `n_splits_evaluated`. A split that was not run is NaN, and a partial row's mean is its
     estimate for all splits. `n_evaluations_so_far` counts the evaluations (one candidate on one
-    split) that the search had asked for, up to and including the row's last.
+    split) that the search had asked for, up to and including the row's last, and
+    `elapsed_time` the seconds from the start of the search until that one came in.
 best_estimator_ : estimator
     The winner, fitted on all rows. Absent if `refit=False`.
 best_score_ : float

@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.base import RegressorMixin, is_classifier
 from sklearn.metrics import r2_score
 
+from skhpo._analysis.score_names import score_method
 from skhpo._results.outcome import ONLY_METRIC
 from skhpo._search.plan import Plan
 from skhpo._sklearn import Scorer, calls_score_method, check_refit_metric, metric_of, named_scorers
@@ -83,7 +84,4 @@ def _metric_behind(estimator: Any, scorer: Any) -> Any:
     """The function that a scorer comes down to; None if that is unknown."""
     if not calls_score_method(scorer):
         return (metric_of(scorer) or [None])[0]
-    while hasattr(estimator, "steps"):
-        estimator = estimator.steps[-1][1]
-    is_r2 = getattr(type(estimator), "score", None) is RegressorMixin.score
-    return r2_score if is_r2 else None
+    return r2_score if score_method(estimator) is RegressorMixin.score else None

@@ -1,28 +1,40 @@
-"""Tell the user how far a search is: through `verbose`, and scikit-learn's callbacks."""
+"""Tell the user how far a search is: through `verbose`, `callback` and scikit-learn's callbacks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import timedelta
+from time import perf_counter
 from typing import Any
 
+import numpy as np
+
+from skhpo._results.cv_results import row_results
 from skhpo._results.outcome import Job, Outcome
 from skhpo._results.record import Record
 from skhpo._search.plan import Plan
 from skhpo._sklearn import start_callbacks
 
+LONGEST_SILENCE = 30.0  # seconds after which `verbose` prints a line in the middle of a round
+
 
 class Progress:
-    """Callbacks see a "search" task of one step per candidate, then the refit.
+    """Passes each outcome on to all who watch, in the searching process.
 
-    A search does not know how many fits it will need, so the steps follow the strategy's own
-    estimate. All hooks run in the searching process: a context is too large to send to workers.
+    scikit-learn's callbacks see a "search" task of one step per candidate, then the refit. A search
+    does not know how many fits it will need, so the steps follow the strategy's own estimate.
+    `start` is the reading of `perf_counter` from which time counts.
     """
 
-    def __init__(self, search: Any, plan: Plan, X: Any, y: Any) -> None:
-        self._search, self._plan = search, plan
+    def __init__(self, search: Any, plan: Plan, X: Any, y: Any, start: float) -> None:
+        self._search, self._plan, self._record = search, plan, plan.record
         self._data = {"estimator": search, "X": X, "y": y}
         self._root = start_callbacks(search, 1 + bool(search.refit))
         self._task: Any = None
-        self._n_steps = self._n_rounds = self._n_jobs = 0
+        self._start = self._last_line = start
+        self._n_steps = self._n_rounds = self._n_fits = 0
+        self._unreported: set[int] = set()  # the rows with news
+        self._reported_failures: set[int] = set()
+        self._leader: tuple[int, float] | None = None
 
     @contextmanager
     def whole_fit(self) -> Iterator[None]:
@@ -37,6 +49,9 @@ class Progress:
         self._task = self._root and self._root.subcontext("search", max_subtasks=n_candidates)
         with self._hooks(self._task):
             yield
+            for row in sorted(self._unreported):  # an early stop paused these
+                self._report(row)
+        self._say("Finished")
 
     @contextmanager
     def refitting(self) -> Iterator[None]:
@@ -45,19 +60,22 @@ class Progress:
 
     def start_round(self, jobs: list[Job]) -> None:
         self._n_rounds += 1
-        if self._search.verbose:
-            n_rows = len({job.row for job in jobs})
-            print(
-                f"Round {self._n_rounds}: {len(jobs)} evaluations of {n_rows} candidates "
-                f"({self._n_jobs} done)"
-            )
+        self._say(f"Round {self._n_rounds}: {len(jobs)} evaluations")
 
     def finish_job(self, job: Job, outcome: Outcome) -> bool:
-        """Returns whether a callback asks to stop."""
-        self._n_jobs += 1
-        if self._search.verbose > 1:
-            print(_describe(self._plan.record, job, outcome))
+        """Note when the outcome came. Returns whether a callback asks to stop."""
+        search, record, row = self._search, self._record, job.row
+        outcome.elapsed_time = perf_counter() - self._start
+        self._n_fits += outcome.fitted
         stop = False
+        if search.verbose > 1:
+            print(_describe(record, job, outcome))
+        if (search.verbose or search.callback is not None) and row not in self._reported_failures:
+            self._unreported.add(row)
+            if record.failed[row] or (record.done[row] == record.asked[row]).all():
+                stop = self._report(row)
+            if perf_counter() > self._last_line + LONGEST_SILENCE:
+                self._say("Still searching")
         if self._task is not None:
             due = int(min(self._plan.strategy.progress(), 1) * self._plan.n_candidates)
             while self._n_steps < due:
@@ -65,6 +83,41 @@ class Progress:
                 step = self._task.subcontext("search-step").call_on_fit_task_begin(**self._data)
                 stop |= step.call_on_fit_task_end(**self._data)
         return stop
+
+    def _report(self, row: int) -> bool:
+        """The row was completed, was paused or failed."""
+        search, record = self._search, self._record
+        self._unreported.remove(row)
+        if record.failed[row]:
+            self._reported_failures.add(row)
+        if search.verbose and record.done[row].all():
+            self._note_leader()
+        if search.callback is None:
+            return False
+        train = bool(search.return_train_score)
+        answer = search.callback(row_results(record, row, search.error_score, train=train))
+        # A logging call may happen to return something, such as the characters that it wrote.
+        return answer is True or answer is np.True_
+
+    def _note_leader(self) -> None:
+        record, earlier = self._record, self._leader
+        if record.objective is not None and (row := record.leader()) is not None:
+            self._leader = row, float(record.scores[row].mean())
+            if self._leader != earlier:
+                self._say(f"New leader: {_listed(record.rows[row].params)}")
+
+    def _say(self, news: str) -> None:
+        if not self._search.verbose:
+            return
+        record, self._last_line = self._record, perf_counter()
+        started = np.flatnonzero(record.done.any(axis=1))
+        candidates = record.candidates[started]
+        n_candidates = len(np.unique(np.where(candidates < 0, started, candidates)))
+        clock = timedelta(seconds=int(self._last_line - self._start))
+        state = f"[{clock}] {n_candidates} candidates, {self._n_fits} fits"
+        if self._leader:
+            state += f", best {record.column(record.objective or '')} {self._leader[1]:.6g}"
+        print(f"{state}. {news}", flush=True)
 
     @contextmanager
     def _hooks(self, context: Any) -> Iterator[None]:
@@ -75,15 +128,18 @@ class Progress:
             context.call_on_fit_task_end(**self._data)
 
 
+def _listed(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in sorted(params.items()))
+
+
 def _describe(record: Record, job: Job, outcome: Outcome) -> str:
     row = record.rows[job.row]
-    params = ", ".join(f"{name}={value}" for name, value in sorted(row.params.items()))
     shown = {name: f"{score:.4g}" for name, score in outcome.test.items()}
     for name in shown.keys() & outcome.train.keys():
         shown[name] = f"(train={outcome.train[name]:.4g}, test={shown[name]})"
     scores = ", ".join(f"{record.column(name)}={text}" for name, text in shown.items())
     return (
-        f"[CV {job.split + 1}/{record.n_splits}] {params}"
+        f"[CV {job.split + 1}/{record.n_splits}] {_listed(row.params)}"
         f"{f' (resource {row.resource})' if row.resource else ''}; {scores or 'failed'}; "
         f"{outcome.fit_time + outcome.score_time:.2f}s"
     )

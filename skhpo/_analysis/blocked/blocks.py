@@ -25,6 +25,19 @@ def block_scores(search: Any, metric: str) -> Floats:
     return np.asarray(np.moveaxis(by_block, 0, 2))
 
 
+def effects_so_far(search: Any, metric: str | None) -> dict[str, Effect]:
+    """Of an interrupted search: from the estimated means of the settings that it reached.
+
+    They count as one block, so there are no intervals.
+    """
+    trials, grid = Trials(search, metric), search._grid
+    cell_of = {id(params): cell for cell, params in enumerate(grid.params)}
+    sound = ~trials.record.failed
+    cells = np.array([cell_of[id(row.params)] for row in trials.record.rows])[sound]
+    levels = {name: codes[cells] for name, codes in grid.levels.items()}
+    return main_effects(trials.scores[None, None, sound], levels, grid.choices, 0.95)
+
+
 class Blocks:
     """One metric of a fitted `BlockedGridSearchCV`."""
 
@@ -74,7 +87,10 @@ class Blocks:
 
     def _row(self, setting: Any) -> int:
         """The row of `cv_results_` that a position or some parameters name."""
-        params = self._trials.params
+        built = self._trials.results["params"]
+        params = [
+            each | dict(shown) for each, shown in zip(built, self._trials.params, strict=True)
+        ]
         if not isinstance(setting, Mapping):
             if isinstance(setting, Integral) and 0 <= int(setting) < len(params):
                 return int(setting)
@@ -85,7 +101,7 @@ class Blocks:
         rows = [row for row, each in enumerate(params) if each.keys() >= setting.keys()]
         for name, value in setting.items():
             rows = [rows[i] for i in find(value, [params[row][name] for row in rows])]
-        rows = [row for row in rows if len(params[row]) == len(setting)] or rows
+        rows = [row for row in rows if len(built[row]) == len(setting)] or rows
         if len(rows) != 1:
             raise ValueError(
                 f"{dict(setting)!r} matches {len(rows)} settings. Give the parameters of one, as "
