@@ -1,5 +1,6 @@
 """Call the scorer, and keep its failures apart from its scores."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,28 @@ from skhpo._evaluation.sharing.stages import Stage
 from skhpo._evaluation.sharing.steps import Step, with_steps
 from skhpo._results.outcome import ONLY_METRIC, Outcome
 from skhpo._sklearn import named_scorers
+
+
+@dataclass(slots=True)
+class Answer(Outcome):
+    """What a `Question` gets in place of scores."""
+
+    value: Any = None
+
+
+@dataclass(frozen=True)
+class Question:
+    """Takes a scorer's place, to bring back any function of a fitted model and its test rows."""
+
+    function: Callable[[Any, Any], Any]
+
+    def __call__(self, problem: Problem, model: Any, X: Any) -> Answer:
+        answer = Answer()
+        try:
+            answer.value = self.function(model, X)
+        except Exception as error:
+            note_error(answer, problem, error)
+        return answer
 
 
 @dataclass(frozen=True)
@@ -40,6 +63,8 @@ class SplitScorer:
             else:  # anew for each model, since the user's scorer may change them
                 X = take_features(self.steps[0], self.X, rows, self.split.train)
                 y, arguments = deepcopy(y), self._arguments(rows)
+            if isinstance(self.problem.scorer, Question):
+                return self.problem.scorer(self.problem, model, X)
             scores = _score(outcome, self.problem, model, X, y, arguments)
             if position == 0:
                 outcome.test, outcome.score_time = scores, perf_counter() - start

@@ -1,0 +1,1 @@
+"""Which candidates of a search make an ensemble, and with which weights."""
