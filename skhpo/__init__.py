@@ -3,8 +3,8 @@
 from skhpo._analysis.importances import param_importances
 from skhpo._analysis.one_standard_error import one_standard_error
 from skhpo._assessment.compare import compare_models
-from skhpo._assessment.forecast_tests import clark_west, diebold_mariano
 from skhpo._assessment.nested import nested_cross_validate
+from skhpo._assessment.statistics.forecast_tests import clark_west, diebold_mariano
 from skhpo._assessment.window import TrainingWindow
 from skhpo._evaluation.journal import read_journal
 from skhpo._learners.priors import default_space

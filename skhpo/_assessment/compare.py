@@ -8,10 +8,10 @@ from sklearn.utils import indexable
 
 from skhpo._analysis.edges import find_edges, ordered_ranges
 from skhpo._assessment.arguments import Arguments, gather, is_search
-from skhpo._assessment.comparison import ModelComparison, Run
 from skhpo._assessment.design import draw_design
 from skhpo._assessment.fitting import fit_splits, pool_outputs
 from skhpo._assessment.metric import SEVERAL, Metric, by_name, choose_metric, for_all_models
+from skhpo._assessment.results.comparison import ModelComparison, Run
 from skhpo._assessment.scores import require_losses, score_fits
 from skhpo._checks import check_confidence, check_count, suggest_name
 from skhpo._sklearn import metric_of

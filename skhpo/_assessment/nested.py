@@ -9,7 +9,7 @@ from skhpo._assessment.arguments import gather, is_search
 from skhpo._assessment.compare import assess, check_model
 from skhpo._assessment.design import as_column
 from skhpo._assessment.metric import choose_metric
-from skhpo._assessment.result import NestedResult
+from skhpo._assessment.results.nested import NestedResult
 from skhpo._split import as_purged, is_dated
 
 

@@ -12,9 +12,9 @@ from skhpo._analysis.paired import PairedTest
 from skhpo._arrays import Floats, Indices
 from skhpo._assessment.design import Design
 from skhpo._assessment.fitting import Fit, Replay, classes_of, pool_outputs, score_or_nan
-from skhpo._assessment.forecast_tests import diebold_mariano
 from skhpo._assessment.losses import MEANS_OF_LOSSES, may_have_losses, row_loss, score_range
 from skhpo._assessment.metric import Metric
+from skhpo._assessment.statistics.forecast_tests import diebold_mariano
 from skhpo._assessment.statistics.intervals import Range, interval_within
 from skhpo._assessment.statistics.long_run import cosine_error
 from skhpo._assessment.statistics.resampled_t import corrected_resampled_t

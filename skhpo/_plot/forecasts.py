@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhpo._assessment.comparison import ModelComparison
-from skhpo._assessment.result import NestedResult
+from skhpo._assessment.results.comparison import ModelComparison
+from skhpo._assessment.results.nested import NestedResult
 from skhpo._checks import suggest_name
 from skhpo._plot.base import Display
 from skhpo._plot.text import LITERAL, add_legend, describe, label_axes, label_ticks, number

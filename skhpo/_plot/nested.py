@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhpo._assessment.result import NestedResult
+from skhpo._assessment.results.nested import NestedResult
 from skhpo._plot.base import Display
 from skhpo._plot.text import add_legend, label_axes
 from skhpo._plot.time_axis import label_times, plottable

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from skhpo._analysis.edges import Edge
 from skhpo._analysis.paired import PairedTest, describe_interval
 from skhpo._arrays import Floats, Fold
-from skhpo._assessment import report
-from skhpo._assessment.comparison import ModelComparison
+from skhpo._assessment.results import report
+from skhpo._assessment.results.comparison import ModelComparison
 from skhpo._assessment.timeline import Timeline
 from skhpo._text_table import text_table
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skhpo._analysis.edges import Edge
-from skhpo._assessment import report
 from skhpo._assessment.design import Design, as_column
+from skhpo._assessment.results import report
 from skhpo._assessment.scores import Scores, gain_over
 from skhpo._assessment.statistics.confidence_set import pvalues_over_splits, pvalues_over_time
 from skhpo._text_table import text_table

@@ -1,0 +1,1 @@
+"""What assessments return, and how it prints."""
