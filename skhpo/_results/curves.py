@@ -11,13 +11,18 @@ from skhpo._results.outcome import Curve
 def mean_curve(curves: Sequence[Curve], metric: str) -> tuple[list[int], Floats]:
     """The rounds of the longest curve, and the mean score at each; -inf where it is not finite.
 
-    A curve that stopped sooner counts with its last score from there on.
+    A curve that stopped sooner is taken to go on falling as it has since its peak.
     """
     rounds = max((curve.rounds for curve in curves), key=len)
-    scores = [curve.test[metric] for curve in curves]
     with np.errstate(invalid="ignore", over="ignore"):
-        mean = np.mean([each + each[-1:] * (len(rounds) - len(each)) for each in scores], axis=0)
+        mean = np.mean([_extended(curve.test[metric], len(rounds)) for curve in curves], axis=0)
     return rounds, np.where(np.isfinite(mean), mean, -np.inf)
+
+
+def _extended(scores: list[float], length: int) -> Floats:
+    n_since_peak = len(scores) - 1 - int(np.argmax(scores))
+    slope = (scores[-1] - max(scores)) / max(n_since_peak, 1)
+    return np.append(scores, scores[-1] + slope * np.arange(1, length - len(scores) + 1))
 
 
 def peak(curves: Sequence[Curve], metric: str) -> int:

@@ -11,6 +11,12 @@ from skhpo._space import Space
 # A proposal's promise is divided by a power of its cost: cheap information first, and the best
 # score later (Lee et al., 2020). The power halves after this many candidates. Tuned on boosters.
 FIRST_POWER, COOLING_ROWS = 1.0, 50
+# A candidate whose splits together would cost more than this share of all work so far is held
+# back by a further power of the excess. So no search spends most of its time on one guess.
+AFFORDABLE_SHARE, EXCESS_POWER = 0.7, 4
+# The prior's regret enters a model with a weight of one, give or take this.
+WEIGHT_SPREAD = 0.5
+MIN_REGRET_SPREAD = 0.4  # rows that hardly differ in their regret count as differing this much
 RIDGE = 0.2  # keeps the slopes of the log cost near the prior's while there are few rows
 
 
@@ -40,6 +46,23 @@ class Prior:
         return np.zeros(len(points))
 
 
+class RegretTerms:
+    """The prior's regret as terms of a regression, each with a standard normal coefficient.
+
+    They are scaled to vary among `points` about as much as standardised scores do. The expected
+    score is the first term over `-WEIGHT_SPREAD`.
+    """
+
+    def __init__(self, prior: Prior, points: Floats) -> None:
+        regret = prior.regret(points)
+        self._prior, self._centre = prior, regret.mean(axis=0)
+        spread = max(np.sqrt(regret.var(axis=0).sum()), MIN_REGRET_SPREAD)
+        self._scales = np.append(WEIGHT_SPREAD, np.ones(regret.shape[1] - 1)) / spread
+
+    def __call__(self, points: Floats) -> Floats:
+        return np.asarray((self._prior.regret(points) - self._centre) * self._scales)
+
+
 class Cost:
     """A log-linear model of the work that fits have reported, around the prior's expectation."""
 
@@ -52,9 +75,10 @@ class Cost:
             work, points = record.work[rows], record.points[rows]
             logs = np.log(work.mean(axis=1, where=work > 0)) - prior.log_work(points)
             terms = self._terms(points)
-            terms -= terms.mean(axis=0)
-            ridge = RIDGE * np.eye(terms.shape[1])
-            self._slopes = np.linalg.solve(terms.T @ terms + ridge, terms.T @ logs)
+            centred, ridge = terms - terms.mean(axis=0), RIDGE * np.eye(terms.shape[1])
+            self._slopes = np.linalg.solve(centred.T @ centred + ridge, centred.T @ logs)
+            affordable = AFFORDABLE_SHARE * record.work.sum() / record.n_splits
+            self._offset = np.mean(logs - terms @ self._slopes) - np.log(affordable)
 
     def _terms(self, points: Floats) -> Floats:
         """Each ordered column, and an indicator for each of a short list of choices."""
@@ -68,4 +92,5 @@ class Cost:
         """To be added to a log acquisition. It is zero for a learner that reports no work."""
         if self._slopes is None:
             return np.zeros(len(points))
-        return -self._power * (self._prior.log_work(points) + self._terms(points) @ self._slopes)
+        logs = self._prior.log_work(points) + self._terms(points) @ self._slopes + self._offset
+        return np.asarray(-self._power * logs - EXCESS_POWER * np.maximum(logs, 0))

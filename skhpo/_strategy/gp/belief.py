@@ -1,6 +1,7 @@
 """What the Gaussian process believes after the results so far."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from skhpo._arrays import Floats, Indices
 from skhpo._space import Space
@@ -8,7 +9,7 @@ from skhpo._strategy.feasibility import Feasibility
 from skhpo._strategy.gp.acquisition import Acquisition
 from skhpo._strategy.gp.process import NEW, Forecast, Observations, Posterior, fit_kernel
 from skhpo._strategy.gp.warping import Warp
-from skhpo._strategy.prior import Cost, Prior
+from skhpo._strategy.prior import WEIGHT_SPREAD, Cost, Prior, RegretTerms
 from skhpo._strategy.racing import Race
 
 MAX_OBSERVATIONS = 200  # bounds the cost of a round, which grows with the cube of this
@@ -16,12 +17,11 @@ REFIT_GROWTH = 1.15  # the kernel is fitted again once the scores have grown by 
 # The acquisition uses this share of the posterior standard deviation. With all of it the search
 # keeps trying far corners, which are nearly always poor. Tuned on recorded searches.
 STD_SHARE = 0.8
-# The prior's regret enters with a weight of one, give or take this, which the scores then settle.
-WEIGHT_SPREAD = 0.5
-# The regret is scaled to vary among the rows as their scores do. Rows that hardly differ in it
-# count as varying this much. Both tuned on boosters.
-MIN_REGRET_SPREAD = 0.4
-EXPLAINED = 0.85  # the share of the variance among settings that it explained on left-out tables
+# Both tuned on surrogates of boosters, and scaled by the share of the space that a prior covers.
+EXPLAINED = 0.85  # the share of the usual trend and smooth variance that the prior's terms take
+# A new point nearer than this to an old one, in the unit cube, would only repeat it on another
+# split. Giving the old one that split also brings it nearer to being complete.
+MIN_DISTANCE, CROWDING_POWER = 0.25, 3
 
 
 class Belief:
@@ -51,10 +51,11 @@ class Belief:
         values = self.warp.values
         self.rows = _choose_rows(values, record.leader(), rng)
         rows, groups = np.nonzero(np.isfinite(values[self.rows]))
-        self._prior, self.cost = prior, Cost(record, space, prior)
-        regret = prior.regret(all_points[self.rows])
-        self._usual_regret = regret.mean(axis=0)
-        self._regret_spread = max(np.sqrt(regret.var(axis=0).sum()), MIN_REGRET_SPREAD)
+        self.cost, self._terms = (
+            Cost(record, space, prior),
+            RegretTerms(prior, all_points[self.rows]),
+        )
+        self._min_distance = MIN_DISTANCE * prior.coverage
         points = self.inputs(all_points[self.rows])
         residuals = values[self.rows[rows], groups] - self._expected(points)[rows]
         data = Observations(points, rows, groups, residuals, 1 - EXPLAINED * prior.coverage)
@@ -78,9 +79,7 @@ class Belief:
 
         An inactive column sits at mid-range; its parent already sets the point apart.
         """
-        terms = (self._prior.regret(points) - self._usual_regret) / self._regret_spread
-        terms[:, 0] *= WEIGHT_SPREAD
-        return np.hstack([np.nan_to_num(points[:, self._varying], nan=0.5), terms])
+        return np.hstack([np.nan_to_num(points[:, self._varying], nan=0.5), self._terms(points)])
 
     def _expected(self, inputs: Floats) -> Floats:
         """The prior mean of the process."""
@@ -96,7 +95,13 @@ class Belief:
         return self.predict(self.inputs(points), np.full(len(points), NEW))
 
     def log_acquisition(self, forecast: Forecast) -> Floats:
-        return self._acquisition(forecast.mean - self._incumbent, STD_SHARE * forecast.std)
+        logs = self._acquisition(forecast.mean - self._incumbent, STD_SHARE * forecast.std)
+        if self._min_distance:
+            d = self._varying.sum()
+            nearest = cdist(forecast.points[:, :d], forecast.seen_points[:, :d]).min(axis=1)
+            crowding = np.log(np.clip(nearest / self._min_distance, 1e-6, 1))
+            logs += np.where(forecast.rows == NEW, CROWDING_POWER * crowding, 0)
+        return logs
 
     def rate(self, points: Floats) -> Floats:
         """The log acquisition of new points, less where fits cost much or tend to fail."""

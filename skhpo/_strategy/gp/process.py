@@ -191,6 +191,11 @@ class Forecast:
     def std(self) -> Floats:
         return np.asarray(np.sqrt(np.maximum(self.variance, 1e-12)))
 
+    @property
+    def seen_points(self) -> Floats:
+        """Of all scores so far, and of those that are expected."""
+        return np.asarray(self._seen[0])
+
     def expect(self, point: Floats, row: int, group: int) -> None:
         """Lower the variances by what one more score will tell, whatever it turns out to be."""
         kernel, (points, basis, rows, groups) = self._kernel, self._seen

@@ -1,14 +1,44 @@
 """What TPE adds to a draw's density ratio for a known learner: its prior, and its cost."""
 
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
 from skhpo._arrays import Floats
 from skhpo._results.record import Record
 from skhpo._space import Space
-from skhpo._strategy.prior import Cost, Prior
+from skhpo._strategy.prior import WEIGHT_SPREAD, Cost, Prior, RegretTerms
+
+# All tuned on surrogates of boosters.
+NOISE = 0.6  # the standard deviation of a normal score that the prior's terms leave
+STRENGTH = 6.0  # a draw's log weight, for each standard deviation of its expected score
+FADING_ROWS = 100  # the strength halves after this many candidates (Hvarfner et al., 2022)
+MORE_DRAWS = 8  # times the usual number, since the prior can tell the tails' good draws from bad
 
 
 class Guidance:
+    """The prior's terms are regressed on the rows' normal scores, so evidence corrects it.
+
+    Attributes
+    ----------
+    draws_factor : int
+        How many times the usual number of draws to choose from.
+    """
+
     def __init__(self, record: Record, space: Space, prior: Prior) -> None:
-        self._cost, self._prior = Cost(record, space, prior), prior
+        self._cost, self._weights = Cost(record, space, prior), None
+        self.draws_factor = MORE_DRAWS if prior.coverage else 1
+        means = record.estimates().means
+        if prior.coverage and (scored := np.isfinite(means)).any():
+            points = record.points[scored]
+            self._terms = RegretTerms(prior, points)
+            terms = self._terms(points)
+            scores = ndtri(rankdata(means[scored]) / (len(points) + 1))
+            precision = terms.T @ terms + NOISE**2 * np.eye(terms.shape[1])
+            weights = np.linalg.solve(precision, terms.T @ (scores + terms[:, 0] / WEIGHT_SPREAD))
+            weights[0] -= 1 / WEIGHT_SPREAD
+            self._weights = weights * STRENGTH / (1 + len(record) / FADING_ROWS)
 
     def log_weight(self, points: Floats) -> Floats:
-        return self._cost.log_weight(points)
+        expected = 0.0 if self._weights is None else self._terms(points) @ self._weights
+        return self._cost.log_weight(points) + expected

@@ -42,7 +42,8 @@ def propose(
     good, good_density, bad_density = fit_densities(space, points, scores, gamma, rng)
     if not len(good) or not n:
         return space.sample_new(n, rng, taken=taken)
-    draws = good_density.sample(max(DRAWS_PER_POINT * n, MIN_DRAWS), rng)
+    n_draws = max(DRAWS_PER_POINT * n, MIN_DRAWS) * (guidance.draws_factor if guidance else 1)
+    draws = good_density.sample(n_draws, rng)
     log_good, log_bad = good_density.log_density(draws), bad_density.log_density(draws)
     log_good += Feasibility(space, points, np.isnan(scores)).log_weight(draws)
     log_good += guidance.log_weight(draws) if guidance else 0.0
