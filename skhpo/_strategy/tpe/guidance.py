@@ -11,9 +11,11 @@ from skhpo._strategy.prior import WEIGHT_SPREAD, Cost, Prior, RegretTerms
 
 # All tuned on surrogates of boosters.
 NOISE = 0.6  # the standard deviation of a normal score that the prior's terms leave
-STRENGTH = 6.0  # a draw's log weight, for each standard deviation of its expected score
+STRENGTH = 10.0  # a draw's log weight, for each standard deviation of its expected score
 FADING_ROWS = 100  # the strength halves after this many candidates (Hvarfner et al., 2022)
-MORE_DRAWS = 8  # times the usual number, since the prior can tell the tails' good draws from bad
+# The prior can tell good draws from bad far from the good points, so it gets this many times the
+# usual number, from kernels this many times as wide. Cost must then weigh more too.
+MORE_DRAWS, WIDER, COST_WEIGHT = 10, 1.8, 3.0
 
 
 class Guidance:
@@ -23,11 +25,14 @@ class Guidance:
     ----------
     draws_factor : int
         How many times the usual number of draws to choose from.
+    width_factor : float
+        How many times as wide as usual the kernels are.
     """
 
     def __init__(self, record: Record, space: Space, prior: Prior) -> None:
         self._cost, self._weights = Cost(record, space, prior), None
-        self.draws_factor = MORE_DRAWS if prior.coverage else 1
+        self.draws_factor = round(MORE_DRAWS**prior.coverage)
+        self.width_factor, self._cost_weight = WIDER**prior.coverage, COST_WEIGHT**prior.coverage
         means = record.estimates().means
         if prior.coverage and (scored := np.isfinite(means)).any():
             points = record.points[scored]
@@ -41,4 +46,4 @@ class Guidance:
 
     def log_weight(self, points: Floats) -> Floats:
         expected = 0.0 if self._weights is None else self._terms(points) @ self._weights
-        return self._cost.log_weight(points) + expected
+        return self._cost_weight * self._cost.log_weight(points) + expected

@@ -39,7 +39,8 @@ def propose(
 
     `points` has shape (n_points, n_columns), and `scores` (n_points,), with NaN for a failure.
     """
-    good, good_density, bad_density = fit_densities(space, points, scores, gamma, rng)
+    width = guidance.width_factor if guidance else 1.0
+    good, good_density, bad_density = fit_densities(space, points, scores, gamma, rng, width)
     if not len(good) or not n:
         return space.sample_new(n, rng, taken=taken)
     n_draws = max(DRAWS_PER_POINT * n, MIN_DRAWS) * (guidance.draws_factor if guidance else 1)
@@ -67,13 +68,18 @@ def propose(
 
 
 def fit_densities(
-    space: Space, points: Floats, scores: Floats, gamma: float, rng: np.random.Generator
+    space: Space,
+    points: Floats,
+    scores: Floats,
+    gamma: float,
+    rng: np.random.Generator,
+    width_factor: float = 1.0,
 ) -> tuple[Indices, Parzen, Parzen]:
     """The indices of the good points, their density, and that of the bad ones."""
     good, bad = split_good_from_bad(scores, gamma)
     if len(bad) > MAX_BAD:
         bad = rng.choice(bad, MAX_BAD, replace=False)
-    bandwidths = _bandwidths(space, max(len(points), 1))
+    bandwidths = _bandwidths(space, max(len(points), 1), width_factor)
     by_rank = np.arange(len(good), 0, -1.0) ** WEIGHT_POWER
     return (
         good,
@@ -95,8 +101,8 @@ def split_good_from_bad(scores: Floats, gamma: float) -> tuple[Indices, Indices]
     return order[:n_good], order[n_good:]
 
 
-def _bandwidths(space: Space, n_points: int) -> Floats:
+def _bandwidths(space: Space, n_points: int, factor: float) -> Floats:
     """Kernels narrow as points gather, but always reach a discrete value's neighbours."""
-    width = FIRST_BANDWIDTH * (n_points / 10) ** -BANDWIDTH_DECAY
+    width = factor * FIRST_BANDWIDTH * (n_points / 10) ** -BANDWIDTH_DECAY
     widths = np.maximum(width, MIN_BANDWIDTH_IN_CELLS * space.cell_widths)
     return np.where(space.ordered, widths, FRESH_CHOICE)
