@@ -32,7 +32,7 @@ SAMPLED = {
 
 
 class Library:
-    """`rounds` and `size` name two parameters of `space`. `usual` is a skilled user's first trial."""
+    """`rounds` and `size` name parameters of `space`. `usual` is a skilled first trial."""
 
     rounds = "n_estimators"
     fixed = {}

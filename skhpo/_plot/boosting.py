@@ -36,7 +36,8 @@ class BoostingCurveDisplay(CurveDisplay):
     >>> from skhpo import BoostingCurveDisplay, GPBayesSearchCV, Integer
     >>> space = {"n_estimators": Integer(5, 80), "max_depth": [1, 2, 4]}
     >>> search = GPBayesSearchCV(GradientBoostingRegressor(), space, cv=3, random_state=0)
-    >>> BoostingCurveDisplay.from_search(search.fit(*load_diabetes(return_X_y=True))).ax_.get_xlabel()
+    >>> display = BoostingCurveDisplay.from_search(search.fit(*load_diabetes(return_X_y=True)))
+    >>> display.ax_.get_xlabel()
     'n_estimators'
     """
 
