@@ -1,6 +1,6 @@
 """Fit the designs on the tables, appending one JSON line a fit to ``DIR/LEARNER.jsonl``.
 
-The first design is quasi-random. Each later one is proposed from the fits so far. A run resumes
+The first design is quasi-random. The last is proposed from the fits before it. A run resumes
 where the last one ended. Each setting goes through all tables before the next begins, so the
 results can be used whenever the run is cut off.
 """
@@ -10,8 +10,7 @@ import json
 import warnings
 from pathlib import Path
 
-import numpy as np
-from designs import DEFAULTS, GRIDS, N_PROPOSED, N_SETTINGS, quasi_random
+from designs import DEFAULTS, GRIDS, LADDERS, N_PROPOSED, N_SETTINGS, quasi_random
 from fits import BOOSTERS, OTHERS, measure_booster, measure_other
 from portfolio import propose
 from results import Results, read
@@ -44,19 +43,17 @@ def main():
     options = parser.parse_args()
     options.data.mkdir(exist_ok=True)
     warnings.simplefilter("ignore")
-    queue = []
     for learner in options.learners:
-        design = GRIDS.get(learner) or quasi_random(learner, N_SETTINGS[learner])
-        queue += [(i / len(design), learner, settings) for i, settings in enumerate(design)]
-    for _, learner, settings in sorted(queue, key=lambda job: job[0]):
-        collect(options.data, learner, settings, "first")
-    for step in (1, 2):
-        for learner in [name for name in options.learners if name in BOOSTERS]:
+        for settings in GRIDS.get(learner) or quasi_random(learner, N_SETTINGS[learner]):
+            collect(options.data, learner, settings, "first")
+        if learner in BOOSTERS:
             collect(options.data, learner, DEFAULTS[learner], "defaults")
+            for settings in LADDERS[learner]:
+                collect(options.data, learner, settings, "ladder")
             results = Results.load(options.data, learner)
-            earlier = np.isin(results.designs, ["first", *(f"proposed {i}" for i in range(step))])
-            for settings in propose(results.on_settings(earlier), N_PROPOSED[learner], step):
-                collect(options.data, learner, settings, f"proposed {step}")
+            earlier = results.on_settings(results.designs != "proposed")
+            for settings in propose(earlier, N_PROPOSED[learner], seed=0):
+                collect(options.data, learner, settings, "proposed")
 
 
 if __name__ == "__main__":

@@ -43,10 +43,10 @@ BOOSTER_RANGES = {
                  "l2_leaf_reg": Range(0.1, 100.0), "random_strength": Range(0.05, 10.0),
                  "rsm": COLUMNS},
 }  # fmt: skip
-N_SETTINGS = {"lightgbm": 64, "xgboost": 48, "histogram": 32, "catboost": 24}
-N_PROPOSED = {"lightgbm": 18, "xgboost": 12, "histogram": 9, "catboost": 6}  # in each later design
+N_SETTINGS = {"lightgbm": 38, "xgboost": 28, "histogram": 19, "catboost": 14}
+N_PROPOSED = {"lightgbm": 14, "xgboost": 8, "histogram": 6, "catboost": 4}
 
-# The round values from which the later designs are made.
+# The round values from which settings are proposed.
 RATES = [0.02, 0.03, 0.04, 0.05, 0.07, 0.1, 0.15, 0.2]
 LEAVES, LEAST_ROWS = [4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128], [2, 3, 5, 10, 20, 40]
 SHARES, L2S = [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0], [0.01, 0.3, 1.0, 3.0, 10.0, 30.0]
@@ -91,6 +91,19 @@ def grid(**values):
 def powers(low, high, step=1.0):
     return [float(f"{10**power:.1g}") for power in np.arange(low, high + step / 2, step)]
 
+
+# Tree sizes at two rates, with the small leaves and mild sampling that the first design favoured.
+MILD = {"subsample": [0.8], "colsample_bytree": [0.8], "reg_alpha": [0.01], "reg_lambda": [1.0]}
+LADDERS = {
+    "lightgbm": grid(learning_rate=[0.04, 0.12], num_leaves=[6, 16, 32, 64, 128],
+                     min_child_samples=[4], **MILD),
+    "xgboost": grid(learning_rate=[0.04, 0.12], max_depth=[3, 5, 7, 10], min_child_weight=[0.5],
+                    **MILD),
+    "histogram": grid(learning_rate=[0.04, 0.12], max_leaf_nodes=[6, 20, 64], min_samples_leaf=[4],
+                      max_features=[0.5], l2_regularization=[1.0]),
+    "catboost": grid(learning_rate=[0.07], depth=[4, 8], l2_leaf_reg=[1.0], random_strength=[1.0],
+                     rsm=[0.8]),
+}  # fmt: skip
 
 FOREST = grid(max_features=[0.15, 0.33, 0.6, 1.0], min_samples_leaf=[1, 3, 10])
 # Learners that get starts only. A support vector machine's gamma is in units of 1 / n_features.

@@ -53,7 +53,8 @@ def propose(results, n_settings, seed):
     rng, surfaces = np.random.default_rng(seed), Surfaces(results)
     lattice = LATTICES[results.learner]
     pool = [{n: v[rng.integers(len(v))] for n, v in lattice.items()} for _ in range(8000)]
-    regret = surfaces.on_own_tables("regret", pool)
+    # A quadratic promises too much in the corners, so a gain on the best fit so far is discounted.
+    regret = np.logaddexp(0, 3 * surfaces.on_own_tables("regret", pool)) / 3
     cost = np.exp(surfaces.on_own_tables("log_seconds", pool))
     new, tables = [], np.arange(len(results))
     while len(new) < n_settings:

@@ -24,8 +24,8 @@ SETTING_QUANTITIES = [
 N_FACTORS = 6
 # The spread of the coefficients before any data: of linear terms, of products, and of terms that
 # involve the table. They were chosen by leaving tables out.
-SPREAD_LINEAR, SPREAD_PRODUCT, SPREAD_TABLE = 0.4, 0.15, 0.1
-PRIOR_TABLES = 3  # what that spread counts for, in the covariance across tables
+SPREAD_LINEAR, SPREAD_PRODUCT, SPREAD_TABLE = 0.5, 0.25, 0.1
+PRIOR_TABLES = 10  # what that spread counts for, in the covariance across tables
 
 
 def as_quantities(learner, settings, fit):
@@ -73,7 +73,7 @@ def fit_tables(terms, values, spread, departs, n_steps=25):
     Z = X[:, :, departs]
     ZZ, ZX, Zy = Z.mT @ Z, Z.mT @ X, Z.mT @ y[..., None]
     XX, Xy = (X.mT @ X).sum(axis=0), (X.mT @ y[..., None]).sum(axis=0)
-    covariance = before = np.diag((spread[departs] / 2) ** 2)
+    covariance = before = np.diag((spread[departs] / 2.5) ** 2)
     noise = y.var() / 4
     for _ in range(n_steps):
         posterior = np.linalg.inv(ZZ / noise + np.linalg.inv(covariance))

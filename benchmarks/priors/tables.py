@@ -35,7 +35,7 @@ class Table:
         return X_train, y_train, X_valid, y_valid
 
 
-# Clean and noisy tables alternate, so that any slice with an odd step holds both kinds.
+# Clean and noisy tables alternate, as the slowest learners get only the first ones.
 TABLES = [
     Table("Ecdat/Computers", "price", 3500),
     Table("modeldata/wa_churn", "churn", 3500, classify=True),
@@ -71,4 +71,9 @@ TABLES = [
           "BatterNumber Outcome Class Result Time ABEvent Batter", True),
     Table("mosaicData/Weather", "city", 700, "date year day precip events", True, "Chicago"),
     Table("mosaicData/Births", "births", 1500, "date wday"),
+    # Rows that have near neighbours, in space or in a panel, reward large trees.
+    Table("wooldridge/airfare", "fare", 2800, "id ldist y98 y99 y00 lfare ldistsq concen lpassen"),
+    Table("robustbase/radarImage", "Band.1", 900),
+    Table("dslabs/gapminder", "fertility", 4000, "country region"),
+    Table("sandwich/InstInnovation", "sp500", 2500, "company", True),
 ]  # fmt: skip

@@ -25,7 +25,7 @@ from skhpo._arrays import Floats
 
 # Added before taking logs, since values far below these all act like zero. Chosen by trial on
 # the tables that the priors are learned on.
-OFFSETS = {"leaf_rows": 5.0, "l1": 0.5, "l2": 2.0, "split_noise": 0.2}
+OFFSETS = {"leaf_rows": 10.0, "l1": 1.0, "l2": 3.0, "split_noise": 0.2}
 
 
 def coordinates(quantities: Mapping[str, Floats], ranges: Mapping[str, Sequence[float]]) -> Floats:
