@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from designs import BOOSTER_RANGES, DEFAULTS, GRIDS
-from portfolio import choose_starts
+from portfolio import SLOTS, choose_starts
 from results import Results
 from scipy.stats import spearmanr
 from surfaces import Surfaces
@@ -66,7 +66,7 @@ def validate_booster(results, rng):
     chosen, figures = [], []
     for table, others in leave_one_out(results):
         surfaces = Surfaces(others)
-        chosen.append(choose_starts(others, surfaces))
+        chosen.append(np.resize(choose_starts(others, surfaces), len(SLOTS) + 1))
         figures.append(judge_prior(surfaces, results.on_tables([table]), rng))
     show("learned", trace(results, np.array(chosen)))
     show("random", random_trace(results, len(chosen[0]), rng))

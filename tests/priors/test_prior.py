@@ -109,6 +109,12 @@ def test_a_missing_value_is_the_models_own():
     assert not np.allclose(regret(LGBMRegressor(), num_leaves=8), given)
 
 
+def test_the_models_own_rounds():
+    plain, stopping = prior_for(CatBoostRegressor()), LGBMRegressor(nrounds=70, early_stopping=5)
+    assert (plain.own_rounds, plain.stops_early) == (1000, False)
+    assert (prior_for(stopping).own_rounds, prior_for(stopping).stops_early) == (70, True)
+
+
 def test_settings_that_give_the_same_model_have_the_same_regret():
     model = LGBMRegressor()
     np.testing.assert_allclose(*regret(model, subsample=[0.5, 1]))

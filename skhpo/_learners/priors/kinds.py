@@ -9,6 +9,9 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.pipeline import Pipeline
 
+from skhpo._learners.catboost import CatBoost
+from skhpo._learners.lightgbm import LightGBM
+
 # These hold their learner in `estimator`.
 WRAPPERS = (
     CalibratedClassifierCV,
@@ -51,8 +54,7 @@ KINDS = {
 # The other names of each canonical name, which is the one in the estimator's signature.
 ALIASES = {
     "lightgbm": {
-        "n_estimators": "max_iter n_iter nrounds num_boost_round num_iteration num_iterations "
-        "num_round num_rounds num_tree num_trees",
+        "n_estimators": " ".join(LightGBM.size_aliases),
         "learning_rate": "eta shrinkage_rate",
         "num_leaves": "max_leaf max_leaf_nodes max_leaves num_leaf",
         "min_child_samples": "min_data min_data_in_leaf min_data_per_leaf min_samples_leaf",
@@ -74,7 +76,7 @@ ALIASES = {
         "reg_lambda": "lambda",
     },
     "catboost": {
-        "iterations": "n_estimators num_boost_round num_trees",
+        "iterations": " ".join(CatBoost.size_aliases),
         "learning_rate": "eta",
         "depth": "max_depth",
         "max_leaves": "num_leaves",

@@ -82,6 +82,10 @@ class BoosterPrior(Prior):
     ----------
     rounds : str
         The canonical name of the number of rounds.
+    own_rounds : float
+        The model's own number of rounds, or its library's default.
+    stops_early : bool
+        Whether the model has `early_stopping_rounds`, which makes `own_rounds` a limit.
     residual : float
         The standard deviation of the regret that the columns of `regret` leave unexplained.
     """
@@ -96,6 +100,8 @@ class BoosterPrior(Prior):
         }
         self._names = set(parameters)
         self.rounds = next(iter(parameters))
+        self.own_rounds = self._values[self.rounds]
+        self.stops_early = bool(own.params.get("early_stopping_rounds"))
         self.residual: float = learned["residual"]
         self._regret, self._log_rounds, self._log_cost = (
             Surface(learned[name], list(self._ranges))

@@ -53,4 +53,4 @@ class Surface:
         return np.asarray(points[:, self._left] * points[:, self._right])
 
     def __call__(self, points: Floats) -> Floats:
-        return self.terms(points) @ self._coefficients
+        return np.asarray(self.terms(points) @ self._coefficients)
