@@ -12,6 +12,9 @@ from time import perf_counter
 
 import numpy as np
 from datasets import argument_parser, encoded, load
+from flaml import AutoML
+from flaml.automl.model import ElasticNetEstimator
+from joblib import parallel_config
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import ElasticNet, LogisticRegression
@@ -68,24 +71,32 @@ def split(folder, name, seed):
     return encoder.transform(X), encoder.transform(X_test), y, y_test
 
 
-def fit_flaml(X, y, classifies, seconds, seed):
-    from flaml import AutoML
+class ClonableElasticNet(ElasticNetEstimator):
+    """FLAML's own overwrites its seed, so `clone` refuses it, and its stack cannot be built."""
 
+    def __init__(self, task="regression", **config):
+        super().__init__(task, **config)
+        self.params["random_state"] = config.get("random_state", self.params["random_state"])
+
+
+def fit_flaml(X, y, classifies, seconds, seed):
     automl = AutoML()
-    automl.fit(
-        X,
-        y,
-        task="classification" if classifies else "regression",
-        metric="log_loss" if classifies else "mse",
-        estimator_list=["lgbm", "xgboost", "rf", "lrl2" if classifies else "enet"],
-        ensemble=True,
-        eval_method="cv",
-        n_splits=5,
-        time_budget=seconds,
-        n_jobs=1,
-        seed=seed,
-        verbose=0,
-    )
+    automl.add_learner("elastic_net", ClonableElasticNet)
+    with parallel_config(backend="sequential"):  # its stack would take every core
+        automl.fit(
+            X,
+            y,
+            task="classification" if classifies else "regression",
+            metric="log_loss" if classifies else "mse",
+            estimator_list=["lgbm", "xgboost", "rf", "lrl2" if classifies else "elastic_net"],
+            ensemble=True,
+            eval_method="cv",
+            n_splits=5,
+            time_budget=seconds,
+            n_jobs=1,
+            seed=seed,
+            verbose=0,
+        )
     return automl
 
 

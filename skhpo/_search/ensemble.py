@@ -110,7 +110,8 @@ class SearchEnsemble(MetaEstimatorMixin, BaseEstimator):
         self : object
             The fitted ensemble.
         """
-        vars(self).pop("estimators_", None)
+        if hasattr(self, "estimators_"):
+            delattr(self, "estimators_")
         self._check_task(y)
         # Each fit on all rows gets a copy, which a step with `copy=False` may overwrite.
         search = self.search_ = clone(self.search).fit(deepcopy(X), y, **params)
@@ -195,9 +196,9 @@ class SearchEnsemble(MetaEstimatorMixin, BaseEstimator):
         if get_config()["enable_metadata_routing"]:
             params = dict(process_routing(search, "score", **params).scorer["score"])
         objective = Objective.of(search_scorer(search), search._record.objective, params)
-        plain = copy(self)  # for a scorer that calls `score` in its turn
+        plain: Any = copy(self)  # for a scorer that calls `score` in its turn
         mixin = ClassifierMixin if is_classifier(self) else RegressorMixin
-        vars(plain)["score"] = partial(mixin.score, self)
+        plain.score = partial(mixin.score, self)
         return objective(plain, X, y, objective.arguments)
 
     @property
@@ -250,7 +251,8 @@ class SearchEnsemble(MetaEstimatorMixin, BaseEstimator):
         """By row of `cv_results_`, what is to be averaged, and the scale of any margins."""
         respond = partial(_respond, self._classes)
         answers = rerun.ask(list(rows.values()), respond, raises=rerun.problem.raises)
-        outputs, scales = {}, {}
+        outputs: dict[int, Floats] = {}
+        scales = {}
         for (index, row), by_split in zip(rows.items(), answers, strict=True):
             if None in by_split:  # racing had spared it that split, or the scorer that method
                 if not outputs:  # the winner: let its error show

@@ -93,6 +93,8 @@ class Judge:
             self.is_faithful |= name in (*LOG_LOSSES, *SERVED_BY_BRIER, BALANCED)
         elif metric:
             function, options, sign, _ = metric
+            if np.ndim(problem.y) == y.ndim:  # the user's own metric may count on a Series
+                y = take(problem.y, rows)
             self.loss = partial(_loss, partial(function, **options | arguments), sign, y)
             self.is_faithful = True
         else:

@@ -3,6 +3,7 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from searches import each_search, make
 from sklearn import config_context
@@ -196,6 +197,20 @@ def test_weights_and_groups_reach_the_search_the_selection_and_the_score(routing
         assert ensemble.score(X, y, sample_weight=weights) == expected
         scores = cross_validate(ensemble, X, y, cv=2, params={"sample_weight": weights})
         assert np.isfinite(scores["test_score"]).all()
+
+
+def test_tables_labels_and_several_outputs():
+    frame, target = pd.DataFrame(X, index=np.arange(200)[::-1]).add_prefix("x"), pd.Series(y)
+    scoring = make_scorer(lambda truth, predicted: -(truth - predicted).abs().mean())
+    ours = ensemble_of(scoring=scoring).fit(frame, target)
+    expected = ensemble_of(scoring="neg_mean_absolute_error").fit(X, y).predict(X)
+    np.testing.assert_allclose(ours.predict(frame), expected)
+    assert list(ours.feature_names_in_) == list(frame)
+    twice = ensemble_of().fit(X, np.column_stack([y, -y])).predict(X)
+    np.testing.assert_allclose(twice[:, 0], -twice[:, 1])
+    models, labels = (LogisticRegression(), KNeighborsClassifier()), np.where(y > 15, "hi", "lo")
+    ours = classifiers(*models).fit(frame, pd.Series(labels, dtype="category"))
+    assert list(ours.predict(frame)) == list(classifiers(*models).fit(X, labels).predict(X))
 
 
 def test_a_scorer_may_call_score():

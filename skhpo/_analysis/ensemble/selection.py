@@ -21,11 +21,12 @@ def select_weights(outputs: Sequence[Floats], loss: Loss, max_members: int) -> F
     This is ensemble selection with replacement (Caruana et al., 2004, section 2.1).
     """
     counts, total = np.zeros(len(outputs)), np.zeros(outputs[0].shape)
-    best, best_loss = np.eye(len(outputs))[0], np.inf
+    best: Floats = np.eye(len(outputs))[0]
+    best_loss = np.inf
     for step in range(1, N_STEPS + 1):
         is_full = np.count_nonzero(counts) == max_members
         allowed = np.flatnonzero(counts) if is_full else np.arange(len(outputs))
-        losses = np.array([loss((total + outputs[each]) / step) for each in allowed])
+        losses = np.array([loss((total + outputs[each]) / step) for each in allowed.tolist()])
         losses[np.isnan(losses)] = np.inf
         pick = allowed[losses.argmin()]
         counts[pick] += 1
