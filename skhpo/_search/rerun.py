@@ -20,6 +20,7 @@ from skhpo._evaluation.workers.dispatch import Deadline
 from skhpo._evaluation.workers.pool import open_workers
 from skhpo._results.outcome import Job
 from skhpo._results.record import Row
+from skhpo._search.autologging import without_autologging
 from skhpo._search.plan import Plan
 from skhpo._search.splits import Inputs, is_number_of_folds
 from skhpo._sklearn import route_search_arguments, search_scorer
@@ -120,7 +121,8 @@ class Rerun:
         )
         requests = self.requests(rows)
         answers: dict[Job, Any] = {}
-        with open_workers(self.search.n_jobs, self.search.pre_dispatch) as workers:
+        search = self.search
+        with without_autologging(), open_workers(search.n_jobs, search.pre_dispatch) as workers:
             evaluator = Evaluator(planner, self.X, workers, None, ())
             evaluator.run([r for each in requests for r in each], answers.__setitem__, Deadline())
         return [[getattr(answers[r.job], "value", None) for r in each] for each in requests]
