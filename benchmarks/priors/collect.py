@@ -50,6 +50,7 @@ def main():
             collect(options.data, learner, DEFAULTS[learner], "defaults")
             for settings in LADDERS[learner]:
                 collect(options.data, learner, settings, "ladder")
+        if learner in N_PROPOSED:
             results = Results.load(options.data, learner)
             earlier = results.on_settings(results.designs != "proposed")
             for settings in propose(earlier, N_PROPOSED[learner], seed=0):

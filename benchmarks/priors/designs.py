@@ -44,7 +44,7 @@ BOOSTER_RANGES = {
                  "rsm": COLUMNS},
 }  # fmt: skip
 N_SETTINGS = {"lightgbm": 38, "xgboost": 28, "histogram": 19, "catboost": 14}
-N_PROPOSED = {"lightgbm": 14, "xgboost": 8, "histogram": 6, "catboost": 4}
+N_PROPOSED = {"lightgbm": 14, "xgboost": 8}
 
 # The round values from which settings are proposed.
 RATES = [0.02, 0.03, 0.04, 0.05, 0.07, 0.1, 0.15, 0.2]
@@ -57,10 +57,6 @@ LATTICES = {
                  **SHARED},
     "xgboost": {"learning_rate": RATES, "max_depth": list(range(2, 11)),
                 "min_child_weight": [0.2, 0.5, 1.0, 3.0, 10.0], **SHARED},
-    "histogram": {"learning_rate": RATES, "max_leaf_nodes": LEAVES, "min_samples_leaf": LEAST_ROWS,
-                  "max_features": [0.2, 0.3, *SHARES], "l2_regularization": L2S},
-    "catboost": {"learning_rate": [*RATES[1:], 0.3], "depth": list(range(2, 10)),
-                 "l2_leaf_reg": L2S[1:], "random_strength": [0.1, 0.3, 1.0, 3.0], "rsm": SHARES},
 }  # fmt: skip
 # The libraries' defaults, for comparison. CatBoost sets its rate from the data, to about this.
 DEFAULTS = {
@@ -101,8 +97,8 @@ LADDERS = {
                     **MILD),
     "histogram": grid(learning_rate=[0.04, 0.12], max_leaf_nodes=[6, 20, 64], min_samples_leaf=[4],
                       max_features=[0.5], l2_regularization=[1.0]),
-    "catboost": grid(learning_rate=[0.07], depth=[4, 8], l2_leaf_reg=[1.0], random_strength=[1.0],
-                     rsm=[0.8]),
+    "catboost": grid(learning_rate=[0.07, 0.18], depth=[4, 6, 8], l2_leaf_reg=[1.0],
+                     random_strength=[1.0], rsm=[0.8]),
 }  # fmt: skip
 
 FOREST = grid(max_features=[0.15, 0.33, 0.6, 1.0], min_samples_leaf=[1, 3, 10])
