@@ -41,7 +41,7 @@ def default_space(estimator: Any) -> dict[str, Any]:
     >>> from sklearn.pipeline import make_pipeline
     >>> from sklearn.preprocessing import StandardScaler
     >>> from sklearn.svm import SVC
-    >>> from skhpo._learners.priors import default_space
+    >>> from skhpo import default_space
     >>> default_space(make_pipeline(StandardScaler(), SVC()))
     {'svc__C': Real(0.01, 10000.0, log=True), 'svc__gamma': Real(1e-06, 10.0, log=True)}
     >>> default_space(SVC(C=10))
