@@ -7,15 +7,21 @@ import numpy as np
 from skhpo._arrays import Floats
 from skhpo._results.outcome import Curve
 
+# A guess at a later peak is not worth new fits unless it gains this share of the curve's rise.
+LEAST_GAIN = 0.002
+
 
 def mean_curve(curves: Sequence[Curve], metric: str) -> tuple[list[int], Floats]:
     """The rounds of the longest curve, and the mean score at each; -inf where it is not finite.
 
-    A curve that stopped sooner is taken to go on falling as it has since its peak.
+    A curve that stopped sooner is taken to go on falling as it has since its peak. The part of
+    the mean that rests on such guesses is marked down a little.
     """
     rounds = max((curve.rounds for curve in curves), key=len)
     with np.errstate(invalid="ignore", over="ignore"):
         mean = np.mean([_extended(curve.test[metric], len(rounds)) for curve in curves], axis=0)
+        n_common = min(len(curve.rounds) for curve in curves)
+        mean[n_common:] -= LEAST_GAIN * np.ptp(mean[:n_common])
     return rounds, np.where(np.isfinite(mean), mean, -np.inf)
 
 

@@ -15,8 +15,12 @@ from skhpo._strategy.prior import Prior
 
 GRID = np.linspace(0, 1, 129)  # the positions at which a dimension's values are tabulated
 # The regret of too few and of too many rounds, for each squared log of the ratio to the best
-# number. Read off typical curves: stopping early costs more than going on.
-UNDERFIT, OVERFIT = 2.0, 0.5
+# number. Read off the priors' curves: stopping early costs more than going on.
+UNDERFIT, OVERFIT = 1.0, 0.5
+# A booster's starts run at this learning rate or more. On the priors' tables a high rate finds the
+# right tree size at a third of the cost, and the search then lowers it. Tuned on surrogates.
+PROBE_RATE = 0.09
+SAME_START = 0.15  # starts that end up nearer than this in the unit cube count as one
 N_RANDOM_WITHOUT_SURFACE = 4  # beside starts that say nothing of the space between them
 
 
@@ -96,8 +100,6 @@ class Branch:
         self.n_random = n_unknown + (0 if self.is_booster else N_RANDOM_WITHOUT_SURFACE)
         self._origin = self._origin_work = 0.0
         if self.is_booster and self.columns:
-            self._own_rounds = self._prior._values[self._prior.rounds]
-            self._stops_early = bool(self._prior._own.params.get("early_stopping_rounds"))
             # Alternatives are on equal terms at their best start.
             starts = np.array(self.starts(model))
             self._origin = self.regret(starts)[:, 0].min()
@@ -109,7 +111,8 @@ class Branch:
 
     def starts(self, estimator: Any) -> list[Floats]:
         """What a start does not mention keeps the estimator's own value, or else is mid-range."""
-        space, own, points = self._space, estimator.get_params(), []
+        space, own = self._space, estimator.get_params()
+        points: list[Floats] = []
         for start in self._prior.starts(*self._shape):
             if self.is_booster:
                 start = self._fit_to_rounds(start)
@@ -118,20 +121,26 @@ class Branch:
             cube = np.full(len(space.columns), 0.5)
             for column, value in values.items():
                 cube[column] = _nearest(space.dimensions[column], value)
-            points.append(space.snap(np.where(np.isnan(self._choice), cube, self._choice)[None])[0])
+            point = space.snap(np.where(np.isnan(self._choice), cube, self._choice)[None])[0]
+            if all(
+                np.sqrt(np.nansum((point - other) ** 2)) > SAME_START * self.is_booster
+                for other in points
+            ):
+                points.append(point)
         return points
 
     def _fit_to_rounds(self, start: Mapping[str, Any]) -> dict[str, Any]:
         """Where a start cannot have the rounds that it needs, its rate makes up for that."""
-        name, needed = self._prior.rounds, start[self._prior.rounds]
+        name, rate = self._prior.rounds, max(start["learning_rate"], PROBE_RATE)
+        needed = round(start[name] * start["learning_rate"] / rate)
         if name in self._values:
             dimension = self._space.dimensions[self.columns[name]]
             span = dimension.span if isinstance(dimension, Ladder) else dimension
             rounds = np.clip(needed, *(span.bounds or (needed, needed)))
         else:
-            own = self._own_rounds
-            rounds = min(needed, own) if self._stops_early else own
-        return {**start, "learning_rate": start["learning_rate"] * needed / rounds}
+            own = self._prior.own_rounds
+            rounds = min(needed, own) if self._prior.stops_early else own
+        return {**start, name: rounds, "learning_rate": rate * needed / rounds}
 
     def regret(self, points: Floats) -> Floats:
         settings, rounds, best = self._rounds(points)
@@ -152,7 +161,7 @@ class Branch:
         }
         best = prior.log_rounds(settings, *self._shape)
         given = np.nan_to_num(
-            settings.get(name, np.full(len(points), np.nan)), nan=self._own_rounds
+            settings.get(name, np.full(len(points), np.nan)), nan=self._prior.own_rounds
         )
         rounds = np.log(np.maximum(given, 1))
         has_ladder = name in self.columns and isinstance(
@@ -160,7 +169,7 @@ class Branch:
         )
         return (
             settings,
-            np.minimum(rounds, best) if has_ladder or self._stops_early else rounds,
+            np.minimum(rounds, best) if has_ladder or self._prior.stops_early else rounds,
             best,
         )
 

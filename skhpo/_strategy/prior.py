@@ -10,10 +10,10 @@ from skhpo._space import Space
 
 # A proposal's promise is divided by a power of its cost: cheap information first, and the best
 # score later (Lee et al., 2020). The power halves after this many candidates. Tuned on boosters.
-FIRST_POWER, COOLING_ROWS = 1.0, 50
+COOLING_ROWS = 50
 # A candidate whose splits together would cost more than this share of all work so far is held
 # back by a further power of the excess. So no search spends most of its time on one guess.
-AFFORDABLE_SHARE, EXCESS_POWER = 0.7, 4
+AFFORDABLE_SHARE, EXCESS_POWER = 0.6, 4
 # The prior's regret enters a model with a weight of one, give or take this.
 WEIGHT_SPREAD = 0.5
 MIN_REGRET_SPREAD = 0.4  # rows that hardly differ in their regret count as differing this much
@@ -68,7 +68,7 @@ class Cost:
 
     def __init__(self, record: Record, space: Space, prior: Prior) -> None:
         self._space, self._prior = space, prior
-        self._power = FIRST_POWER / (1 + len(record) / COOLING_ROWS)
+        self._power = 1 / (1 + len(record) / COOLING_ROWS)
         self._slopes: Floats | None = None
         rows = np.flatnonzero((record.work > 0).any(axis=1) & ~record.failed)
         if len(rows):

@@ -134,7 +134,13 @@ class BoosterPrior(Prior):
 
     def log_rounds(self, settings: Mapping[str, Floats], n_rows: int, n_features: int) -> Floats:
         """The expected log of the best number of rounds."""
-        return self._log_rounds(self._points(settings, n_rows, n_features))
+        logs = self._log_rounds(self._points(settings, n_rows, n_features))
+        rates = np.asarray(settings.get("learning_rate", np.nan))
+        # Below the rates that were tried, the rounds grow as the rate falls.
+        lowest = self._ranges["rate"][0]
+        return np.asarray(
+            logs + np.log(lowest / np.clip(np.nan_to_num(rates, nan=lowest), 1e-9, lowest))
+        )
 
     def log_cost(self, settings: Mapping[str, Floats], n_rows: int, n_features: int) -> Floats:
         """The expected log of the processor time of one round, up to a constant."""

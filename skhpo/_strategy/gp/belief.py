@@ -15,13 +15,13 @@ from skhpo._strategy.racing import Race
 MAX_OBSERVATIONS = 200  # bounds the cost of a round, which grows with the cube of this
 REFIT_GROWTH = 1.15  # the kernel is fitted again once the scores have grown by this factor
 # The acquisition uses this share of the posterior standard deviation. With all of it the search
-# keeps trying far corners, which are nearly always poor. Tuned on recorded searches.
-STD_SHARE = 0.8
-# Both tuned on surrogates of boosters, and scaled by the share of the space that a prior covers.
-EXPLAINED = 0.85  # the share of the usual trend and smooth variance that the prior's terms take
+# keeps trying far corners, which are nearly always poor. Tuned on recorded searches. A booster's
+# prior rules those corners out, and a larger share then does better on surrogates.
+STD_SHARE, COVERED_STD_SHARE = 0.8, 1.2
 # A new point nearer than this to an old one, in the unit cube, would only repeat it on another
-# split. Giving the old one that split also brings it nearer to being complete.
-MIN_DISTANCE, CROWDING_POWER = 0.25, 3
+# split. Giving the old one that split also brings it nearer to being complete. This holds
+# where a prior covers the space, and was tuned on surrogates of boosters.
+MIN_DISTANCE, CROWDING_POWER = 0.4, 3
 
 
 class Belief:
@@ -55,10 +55,11 @@ class Belief:
             Cost(record, space, prior),
             RegretTerms(prior, all_points[self.rows]),
         )
+        self._std_share = np.interp(prior.coverage, [0, 1], [STD_SHARE, COVERED_STD_SHARE])
         self._min_distance = MIN_DISTANCE * prior.coverage
         points = self.inputs(all_points[self.rows])
         residuals = values[self.rows[rows], groups] - self._expected(points)[rows]
-        data = Observations(points, rows, groups, residuals, 1 - EXPLAINED * prior.coverage)
+        data = Observations(points, rows, groups, residuals, prior.coverage)
 
         self._n_values_at_fit: int = int(np.isfinite(values).sum())
         if earlier and self._n_values_at_fit < REFIT_GROWTH * earlier._n_values_at_fit:
@@ -95,7 +96,7 @@ class Belief:
         return self.predict(self.inputs(points), np.full(len(points), NEW))
 
     def log_acquisition(self, forecast: Forecast) -> Floats:
-        logs = self._acquisition(forecast.mean - self._incumbent, STD_SHARE * forecast.std)
+        logs = self._acquisition(forecast.mean - self._incumbent, self._std_share * forecast.std)
         if self._min_distance:
             d = self._varying.sum()
             nearest = cdist(forecast.points[:, :d], forecast.seen_points[:, :d]).min(axis=1)

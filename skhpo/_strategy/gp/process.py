@@ -36,6 +36,10 @@ UNORDERED_LENGTH = 0.6  # the same for a column of unordered choices
 LENGTH_SPREAD = 0.5  # the standard deviation of a log length scale
 VARIANCES = (0.6, 0.12, 0.03, 0.03)  # the medians of shared, own, nugget and noise
 VARIANCE_SPREAD = 0.9  # the standard deviation of a log variance
+# Where a booster's prior gives further terms, they take this share of the trend's variance. The
+# rows are then all good, so splits disagree more about them. Tuned on surrogates of boosters.
+EXPLAINED = 0.85
+COVERED_VARIANCES = (0.1, 0.35, 0.03, 0.1)
 
 
 class Observations(NamedTuple):
@@ -45,7 +49,7 @@ class Observations(NamedTuple):
     rows: Indices  # (n,), into `points`
     groups: Indices  # (n,)
     values: Floats  # (n,)
-    unexplained: float = 1.0  # the share of the usual trend and `shared` that further terms leave
+    coverage: float = 0.0  # the share of the columns that the further terms of the trend describe
 
 
 class Kernel:
@@ -74,21 +78,22 @@ class Kernel:
         return np.asarray(smooth + same_row * (self.nugget + self.noise * overlap))
 
 
-def trend_basis(points: Floats, ordered: Mask, unexplained: float = 1.0) -> Floats:
+def trend_basis(points: Floats, ordered: Mask, coverage: float = 0.0) -> Floats:
     """The trend's terms, scaled so that their dot product is its covariance."""
     centred = points[:, np.flatnonzero(ordered)] - 0.5
     # The first two Legendre polynomials, with unit variance on [0, 1].
     terms = np.hstack([np.sqrt(12) * centred, np.sqrt(180) * (centred**2 - 1 / 12)])
-    terms *= np.sqrt(unexplained * TREND_VARIANCE / max(centred.shape[1], 5))
+    terms *= np.sqrt((1 - EXPLAINED * coverage) * TREND_VARIANCE / max(centred.shape[1], 5))
     return np.hstack([np.ones((len(points), 1)), terms, points[:, len(ordered) :]])
 
 
-def prior(ordered: Mask, unexplained: float = 1.0) -> tuple[Floats, Floats]:
+def prior(ordered: Mask, coverage: float = 0.0) -> tuple[Floats, Floats]:
     """The mean and standard deviation of the normal prior on `theta`."""
     # Distances grow with the root of the number of columns, and so should length scales.
     lengths = np.sqrt(len(ordered)) * np.where(ordered, LENGTH, UNORDERED_LENGTH)
     spreads = np.repeat([LENGTH_SPREAD, VARIANCE_SPREAD], [len(ordered), len(VARIANCES)])
-    return np.log([*lengths, unexplained * VARIANCES[0], *VARIANCES[1:]]), spreads
+    variances = np.average([VARIANCES, COVERED_VARIANCES], 0, [1 - coverage, coverage])
+    return np.log([*lengths, *variances]), spreads
 
 
 class Evidence:
@@ -102,9 +107,9 @@ class Evidence:
         self._same_row = data.rows[:, None] == data.rows
         self._same_group = (data.groups[:, None] == data.groups).astype(float)
         self._membership = np.eye(len(data.points))[data.rows]  # (n, m)
-        basis = trend_basis(data.points, ordered, data.unexplained)[data.rows]
+        basis = trend_basis(data.points, ordered, data.coverage)[data.rows]
         self._trend = basis @ basis.T
-        self._prior = prior(ordered, data.unexplained)
+        self._prior = prior(ordered, data.coverage)
 
     def __call__(self, theta: Floats) -> tuple[float, Floats]:
         kernel, rows, values = Kernel(theta, self.ordered), self.data.rows, self.data.values
@@ -135,7 +140,7 @@ class Evidence:
 
 def fit_kernel(data: Observations, ordered: Mask, start: Kernel | None) -> Kernel:
     """The most probable kernel, searched from `start`, or else from the prior's centre."""
-    mean, std = prior(ordered, data.unexplained)
+    mean, std = prior(ordered, data.coverage)
     result = minimize(
         Evidence(data, ordered),
         mean if start is None else start.theta,
@@ -153,7 +158,7 @@ class Posterior:
     def __init__(self, kernel: Kernel, data: Observations, weights: Floats) -> None:
         self.kernel, self.data, self.weights = kernel, data, weights
         rows, groups = data.rows, data.groups
-        self.basis = trend_basis(data.points, kernel.ordered, data.unexplained)[rows]
+        self.basis = trend_basis(data.points, kernel.ordered, data.coverage)[rows]
         correlation = kernel.correlation(data.points, data.points)[rows][:, rows]
         covariance = kernel.covariance(
             correlation, rows[:, None] == rows, groups[:, None] == groups
@@ -171,8 +176,8 @@ class Forecast:
     def __init__(self, posterior: Posterior, points: Floats, rows: Indices) -> None:
         kernel, data, weights = posterior.kernel, posterior.data, posterior.weights
         self.points, self.rows, self._kernel, self._weights = points, rows, kernel, weights
-        self._unexplained = data.unexplained
-        self._basis = trend_basis(points, kernel.ordered, data.unexplained)
+        self._coverage = data.coverage
+        self._basis = trend_basis(points, kernel.ordered, data.coverage)
         correlation = kernel.correlation(data.points, points)[data.rows]
         covariance = posterior.basis @ self._basis.T + kernel.covariance(
             correlation, data.rows[:, None] == rows, weights[data.groups, None]
@@ -199,7 +204,7 @@ class Forecast:
     def expect(self, point: Floats, row: int, group: int) -> None:
         """Lower the variances by what one more score will tell, whatever it turns out to be."""
         kernel, (points, basis, rows, groups) = self._kernel, self._seen
-        terms = trend_basis(point[None], kernel.ordered, self._unexplained)[0]
+        terms = trend_basis(point[None], kernel.ordered, self._coverage)[0]
 
         def covariance(
             others: Floats, their_rows: Indices, overlap: Floats | Mask | float
