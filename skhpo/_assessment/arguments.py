@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 
 from skhpo._search.base import FoldSearchCV
+from skhpo._search.ensemble import SearchEnsemble
 from skhpo._search.splits import is_number_of_folds
 from skhpo._sklearn import calls_score_method, metric_of
 from skhpo._split import PurgedSplitter
@@ -19,6 +20,15 @@ Arguments = dict[str, Any]
 
 def is_search(estimator: Any) -> bool:
     return all(hasattr(estimator, name) for name in ("estimator", "cv", "scoring", "refit"))
+
+
+def search_in(model: Any) -> Any:
+    """An ensemble's search, fitted if the ensemble is; any other model as it is."""
+    return getattr(model, "search_", model.search) if isinstance(model, SearchEnsemble) else model
+
+
+def is_tuned(model: Any) -> bool:
+    return is_search(search_in(model))
 
 
 def is_routing() -> bool:
@@ -58,6 +68,7 @@ def for_scorer(scorer: Any, estimator: Any, params: Arguments) -> Arguments:
 
 def for_fit(estimator: Any, params: Arguments) -> Arguments:
     """The keyword arguments of `estimator.fit`: those that it can take."""
+    estimator = search_in(estimator)
     if is_routing():
         taken = _route(estimator, "fit", params)
     else:
@@ -98,7 +109,7 @@ def _route(consumer: Any, method: str, params: Arguments) -> Arguments:
 
 
 def _fit_takes(estimator: Any, name: str) -> bool:
-    if is_search(estimator):
+    if is_search(estimator := search_in(estimator)):
         if name == "groups":
             return bool(for_splitter(estimator.cv, {"groups": None}))
         return _fit_takes(estimator.estimator, name)

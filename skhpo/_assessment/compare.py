@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.utils import indexable
 
 from skhpo._analysis.edges import find_edges, ordered_ranges
-from skhpo._assessment.arguments import Arguments, gather, is_search
+from skhpo._assessment.arguments import Arguments, gather, is_search, is_tuned, search_in
 from skhpo._assessment.design import draw_design
 from skhpo._assessment.fitting import fit_splits, pool_outputs
 from skhpo._assessment.metric import SEVERAL, Metric, by_name, choose_metric, for_all_models
@@ -150,9 +150,9 @@ def assess(
         require_losses(design, metrics[0])
     runs = {}
     # Plain estimators go first: they are cheap, and show a faulty metric before the long wait.
-    for name in sorted(models, key=lambda name: is_search(models[name])):
+    for name in sorted(models, key=lambda name: is_tuned(models[name])):
         model = design.models[name]
-        ranges = ordered_ranges(model) if is_search(model) else {}
+        ranges = ordered_ranges(search_in(model)) if is_tuned(model) else {}
         try:
             fits = fit_splits(model, design, metrics, **options)
         except Exception as error:
@@ -166,14 +166,14 @@ def assess(
             scores=dict(zip((metric.name for metric in metrics), scores, strict=True)),
             predictions=pool_outputs(fits).get(options["method"]),
             searches=searches,
-            edges=find_edges(ranges, [search.best_params_ for search in searches]),
+            edges=find_edges(ranges, [search_in(each).best_params_ for each in searches]),
         )
     runs = {name: runs[name] for name in models}
     return ModelComparison(design, runs, baseline, retune_every, confidence)
 
 
 def _searches_first(models: Any) -> list[Any]:
-    return sorted(models, key=lambda model: not is_search(model))
+    return sorted(models, key=lambda model: not is_tuned(model))
 
 
 def _choose_metrics(models: Sequence[Any], scoring: Any) -> list[Metric]:
@@ -186,7 +186,7 @@ def _choose_metrics(models: Sequence[Any], scoring: Any) -> list[Metric]:
             )
         named = by_name(scoring).items()
         return [replace(choose_metric(first, each), name=name) for name, each in named]
-    metrics = [choose_metric(model, scoring) for model in filter(is_search, models)]
+    metrics = [choose_metric(model, scoring) for model in filter(is_tuned, models)]
     kinds = {(each.name, repr((metric_of(each.scorer) or [None, {}])[1])) for each in metrics}
     if scoring is None and len(kinds) > 1:
         raise ValueError(

@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, Stratified
 
 from skhpo._arrays import Fold, Indices
 from skhpo._assessment import arguments
-from skhpo._assessment.arguments import Arguments, for_splitter, is_search
+from skhpo._assessment.arguments import Arguments, for_splitter, is_search, search_in
 from skhpo._assessment.leaks import (
     refuse_fixed_positions,
     refuse_fixed_validation_set,
@@ -101,7 +101,7 @@ def draw_design(
         for search in filter(is_search, parts_of(model, model.get_params()).values()):
             refuse_fixed_positions(search)
             # Groups do not reach a search that another estimator wraps.
-            own = units if search is model else {}
+            own = units if search is search_in(model) else {}
             splitter = _splitter(search.cv, search, X, y, own)
             inner[id(search.cv), repr(splitter)] = splitter  # searches often share one
     for splitter in inner.values():

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,12 +13,20 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from skhpo._arrays import Fold, Indices
-from skhpo._assessment.arguments import Arguments, for_fit, for_splitter, is_search
+from skhpo._assessment.arguments import (
+    Arguments,
+    for_fit,
+    for_splitter,
+    is_search,
+    is_tuned,
+    search_in,
+)
 from skhpo._assessment.design import Design, as_column
 from skhpo._assessment.metric import Metric
 from skhpo._assessment.window import TrainingWindow
 from skhpo._learners import parts_of
 from skhpo._search.base import FoldSearchCV
+from skhpo._search.ensemble import SearchEnsemble
 from skhpo._sklearn import index_arguments, metric_of, split_rows
 from skhpo._split import last_window
 
@@ -122,12 +131,12 @@ class _Fitter:
             else:
                 # The winner's own parameters include the seeds and rounds of the search's refit.
                 train = self._refit_rows(train)
-                estimator = self._fit(search.best_estimator_, train)
-            if is_tuned := search is None and is_search(self.model):
-                search, estimator = estimator, estimator.best_estimator_
+                estimator = self._refit(search, train)
+            if has_searched := search is None and is_tuned(self.model):
+                search, estimator = estimator, getattr(estimator, "best_estimator_", estimator)
             if not self.is_in_order:
                 _refuse_window_by_rows(estimator)
-            fits.append(self._test(estimator, train, test, search if is_tuned else None))
+            fits.append(self._test(estimator, train, test, search if has_searched else None))
         return fits
 
     def _fit(self, model: Any, rows: Indices) -> Any:
@@ -137,11 +146,19 @@ class _Fitter:
         fitted.fit(*((X,) if y is None else (X, y)), **arguments)
         return fitted
 
+    def _refit(self, tuned: Any, rows: Indices) -> Any:
+        """A search's winner, or an ensemble's members with their weights, fitted on other rows."""
+        if is_search(tuned):
+            return self._fit(tuned.best_estimator_, rows)
+        ensemble = copy(tuned)
+        ensemble.estimators_ = [self._fit(member, rows) for member in tuned.estimators_]
+        return ensemble
+
     def _refit_rows(self, train: Indices) -> Indices:
         """Our searches refit on the last window of a rolling splitter."""
-        if not isinstance(self.model, FoldSearchCV):
+        if not isinstance(search := search_in(self.model), FoldSearchCV):
             return train
-        cv, data = self.model.cv, split_rows(self.model, self.X, self.y, train)
+        cv, data = search.cv, split_rows(self.model, self.X, self.y, train)
         window = last_window(cv, *data, **self._on(train, for_splitter(cv, self.params)))
         return train if window is None else train[window]
 
@@ -171,6 +188,9 @@ class _Fitter:
 
 
 def _refuse_window_by_rows(fitted: Any) -> None:
+    if isinstance(fitted, SearchEnsemble):
+        for member in fitted.estimators_:
+            _refuse_window_by_rows(member)
     for part in parts_of(fitted, fitted.get_params()).values():
         if isinstance(part, TrainingWindow) and getattr(part, "first_time_", 0) is None:
             raise ValueError(

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from skhpo._assessment.arguments import Arguments, for_scorer, is_search
+from skhpo._assessment.arguments import Arguments, for_scorer, is_search, search_in
 from skhpo._assessment.window import TrainingWindow
 from skhpo._sklearn import calls_score_method, metric_of
 
@@ -35,6 +35,7 @@ def choose_metric(model: Any, scoring: Any) -> Metric:
     """The metric asked for, or else the one that chooses the winner of a search."""
     if isinstance(scoring, SEVERAL):
         raise ValueError(f"scoring must be one metric, a name or a callable; got {scoring!r}.")
+    model = search_in(model)
     estimator, own = (model.estimator, model.scoring) if is_search(model) else (model, None)
     if isinstance(own, SEVERAL):
         named = by_name(own)
@@ -112,6 +113,6 @@ def _score_method(model: Any) -> Any:
 
 def _final(model: Any) -> Any:
     """The estimator whose `score` method scores the model, or the winner of a search."""
-    if is_search(model) or isinstance(model, TrainingWindow):
+    if is_search(model := search_in(model)) or isinstance(model, TrainingWindow):
         return _final(model.estimator)
     return _final(model.steps[-1][1]) if isinstance(model, Pipeline) else model

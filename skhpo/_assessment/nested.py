@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from skhpo._assessment.arguments import gather, is_search
+from skhpo._assessment.arguments import gather, is_search, is_tuned, search_in
 from skhpo._assessment.compare import assess, check_model
 from skhpo._assessment.design import as_column
 from skhpo._assessment.metric import choose_metric
@@ -95,7 +95,7 @@ def nested_cross_validate(
     >>> round(result.mean_score, 2)
     0.48
     """
-    if not is_search(search):
+    if not is_tuned(search):
         raise TypeError(
             f"search must be a search estimator such as GPBayesSearchCV; got {search!r}. Put a "
             "pipeline inside the search, and assess an untuned estimator with compare_models."
@@ -114,7 +114,7 @@ def nested_cross_validate(
     predictions = None
     if run.predictions is not None:
         predictions = found._columns | {"prediction": as_column(run.predictions)}
-    reads_time = found._timeline or as_purged(cv) or as_purged(search.cv)
+    reads_time = found._timeline or as_purged(cv) or as_purged(search_in(search).cv)
     return NestedResult(
         metric=metric.name,
         outer_scores=outer_scores,
@@ -139,5 +139,7 @@ def nested_cross_validate(
 
 
 def _inner_score(search: Any, column: str | None) -> float:
+    if not is_search(search):  # an ensemble has no score of its own
+        return np.nan
     # A callable refit sets no best_score_.
     return np.nan if column is None else float(search.cv_results_[column][search.best_index_])

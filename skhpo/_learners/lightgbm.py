@@ -61,7 +61,9 @@ class LightGBM(RestartedBooster):
         booster = model.booster_
 
         def cut(size: int) -> Any:
-            smaller = shallow_copy(model, n_estimators=size)
+            # `get_params` prefers the values that `set_params` left here.
+            others = model._other_params | {"n_estimators": size}
+            smaller = shallow_copy(model, n_estimators=size, _other_params=others)
             if inputs is None:
                 smaller._Booster = _copy(booster, size)
             else:  # spares writing and parsing the trees

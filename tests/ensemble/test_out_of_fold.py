@@ -143,7 +143,8 @@ def test_models_that_are_cut_from_one_fit_each_keep_their_size(model, size):
     assert search.n_fits_ == 2
     found = pickle.loads(pickle.dumps(assert_recorded_scores(search)))
     for n, (first, _) in zip([2, 5, 3], found.estimators, strict=True):
-        plain = clone(first).set_params(**{size: n}).fit(X[75:], y[75:])
+        assert first.get_params()[size] == n
+        plain = clone(first).fit(X[75:], y[75:])
         np.testing.assert_array_equal(first.predict(X), plain.predict(X))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skhpo._analysis.edges import Edge
+from skhpo._assessment.arguments import search_in
 from skhpo._assessment.design import Design, as_column
 from skhpo._assessment.results import report
 from skhpo._assessment.scores import Scores, gain_over
@@ -94,7 +95,7 @@ class ModelComparison:
         self.losses |= {name: own.losses for name, own in tested.items() if own.losses is not None}
         self.searches = {name: run.searches for name, run in runs.items() if run.searches}
         self.best_params = {
-            name: [searches[split // retune_every].best_params_ for split in numbers]
+            name: [search_in(searches[split // retune_every]).best_params_ for split in numbers]
             for name, searches in self.searches.items()
         }
 
@@ -180,7 +181,9 @@ class ModelComparison:
 
     def __repr__(self) -> str:
         winners = [
-            report.describe_winners(f"Winners of {name}:", [each.best_params_ for each in searches])
+            report.describe_winners(
+                f"Winners of {name}:", [search_in(each).best_params_ for each in searches]
+            )
             for name, searches in self.searches.items()
         ]
         parts = [report.paragraph(self._title()), text_table(self._cells(), flush_left=[0])]
