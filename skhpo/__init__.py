@@ -9,6 +9,7 @@ from skhpo._assessment.window import TrainingWindow
 from skhpo._evaluation.journal import read_journal
 from skhpo._learners.priors import default_space
 from skhpo._plot.blocks import BlockScoresDisplay
+from skhpo._plot.boosting import BoostingCurveDisplay
 from skhpo._plot.brackets import BracketDisplay
 from skhpo._plot.convergence import ConvergenceDisplay
 from skhpo._plot.effects import EffectsDisplay
@@ -21,18 +22,21 @@ from skhpo._plot.rungs import RungCurveDisplay
 from skhpo._plot.splits import SplitDisplay
 from skhpo._plot.trials import TrialsDisplay
 from skhpo._search.blocked import BlockedGridSearchCV
+from skhpo._search.ensemble import SearchEnsemble
 from skhpo._search.hyperband import HyperbandSearchCV
 from skhpo._search.model_based import GPBayesSearchCV, TPESearchCV
-from skhpo._space import Categorical, Integer, Real
+from skhpo._space import Categorical, Derived, Integer, Real
 from skhpo._split import PurgedKFold, PurgedTimeSeriesSplit
 from skhpo._strategy.hyperband.brackets import hyperband_schedule
 
 __all__ = [
     "BlockScoresDisplay",
     "BlockedGridSearchCV",
+    "BoostingCurveDisplay",
     "BracketDisplay",
     "Categorical",
     "ConvergenceDisplay",
+    "Derived",
     "EffectsDisplay",
     "ForecastDisplay",
     "GPBayesSearchCV",
@@ -46,6 +50,7 @@ __all__ = [
     "PurgedTimeSeriesSplit",
     "Real",
     "RungCurveDisplay",
+    "SearchEnsemble",
     "SplitDisplay",
     "TPESearchCV",
     "TrainingWindow",

@@ -16,6 +16,7 @@ Repeat = Callable[[list[Request]], list[Outcome]]
 
 MOST_SPLITS = 5  # on which the winner is repeated
 MOST_OTHERS = 8  # candidates that are repeated beside the winner
+MOST_OPTIONS = 5  # so few numbers may stand for options, such as the order of a model
 TOLERANCE = 1e-6  # relative; another number of threads changes the last digits of a float32 sum
 # A score of a learner that is not repeatable may lie this many times the range of its repeats
 # from the nearest. Under normal noise, about 1 in 20,000 is still further out after six repeats.
@@ -87,6 +88,8 @@ def _traits(candidates: list[dict[str, Any]]) -> list[set[Hashable]]:
         numbers = sorted({value for value in values.values() if isinstance(value, Real)})
         fifth = max(1, len(numbers) // 5)
         ends = dict.fromkeys(numbers[:fifth], "low") | dict.fromkeys(numbers[-fifth:], "high")
+        if len(numbers) <= MOST_OPTIONS:
+            ends = {number: repr(number) for number in numbers}
         for index, value in values.items():
             if not isinstance(value, Real):
                 traits[index].add((name, id(value)))
