@@ -16,8 +16,9 @@ from skhpo._space.identity import identity, is_number
 # thumb: the very best are near copies of each other, and the lower half adds little but cost.
 STRONG_SHARE = 1 / 3
 # It grows while its fits cost less than this share of the search's work. With the members'
-# refits, the whole should then take less than one and a half times as long as the search.
-WORK_SHARE = 0.3
+# refits, the whole should then take less than one and a half times as long as the search. Set
+# by trial on the data of benchmarks/ensemble.py, where a longer list always did at least as well.
+WORK_SHARE = 0.35
 # The work of a small search is no concern, so it may always grow to this length.
 LEAST_LENGTH = 4
 
