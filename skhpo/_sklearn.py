@@ -14,12 +14,14 @@ from sklearn.metrics import _classification
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import _safe_indexing as take_rows
+from sklearn.utils import check_array
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as openmp_threads
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.metaestimators import _safe_split as split_rows
 from sklearn.utils.parallel import _FuncWrapper
 from sklearn.utils.parallel import _get_threadpool_controller as threadpool_controller
 from sklearn.utils.validation import _check_method_params as index_arguments
+from sklearn.utils.validation import _check_sample_weight as check_weights
 from sklearn.utils.validation import _num_samples as count_rows
 
 __all__ = [
@@ -27,6 +29,7 @@ __all__ = [
     "HasMethods",
     "Interval",
     "StrOptions",
+    "check_weights",
     "count_rows",
     "fit_context",
     "index_arguments",
@@ -190,6 +193,26 @@ class HistogramPredictions:
             rows, sums = model._preprocess_X(X, reset=False), model._raw_predict(X)
         self._sums[id(X)] = rows, sums, len(model._predictors)
         return sums.copy(order="F")
+
+
+def check_parameters(estimator: Any) -> None:
+    estimator._validate_params()
+
+
+def decompose_fully(pca: Any, X: Any) -> tuple[Any, Any]:
+    """The fitted PCA and, where its solver finds them, the left singular vectors."""
+    return pca, pca._fit(X)[0]
+
+
+def finish_pca(pca: Any, left_vectors: Any, X: Any) -> Any:
+    """The rest of `fit_transform`, for a PCA that has its fitted attributes already."""
+    U = None if left_vectors is None else left_vectors[:, : pca.n_components_].copy("K")
+    dtype = pca.components_.dtype
+    pca._fit = lambda X: (U, pca.singular_values_, None, check_array(X, dtype=dtype), False, np)
+    try:
+        return pca.fit_transform(X)
+    finally:
+        del pca._fit
 
 
 def searches_by_tree(neighbors: Any) -> bool:

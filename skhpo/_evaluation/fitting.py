@@ -2,23 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from time import perf_counter
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from skhpo._evaluation.arguments import take, take_features
-from skhpo._evaluation.curves.fitting import CurveFit
-from skhpo._evaluation.curves.recorder import curve_of
+from skhpo._evaluation.final_step import FinalStep
 from skhpo._evaluation.interrupts import interruptible
 from skhpo._evaluation.jobs import Problem, Split
 from skhpo._evaluation.scoring import SplitScorer, note_error
 from skhpo._evaluation.seeding import global_seed
-from skhpo._evaluation.sharing.planning import Fit, Member
-from skhpo._evaluation.sharing.stages import Stage, StageCache, size_in_bytes
+from skhpo._evaluation.sharing.planning import Fit
+from skhpo._evaluation.sharing.relatives import in_wrapper, on_path
+from skhpo._evaluation.sharing.stages import (
+    Memo,
+    Stage,
+    StageCache,
+    is_worth_keeping,
+    size_in_bytes,
+)
+from skhpo._evaluation.sharing.stand_ins import StandIns
+from skhpo._evaluation.sharing.steps import Step
 from skhpo._evaluation.training import Trainer
-from skhpo._learners import work_of
 from skhpo._results.outcome import Job, Outcome
 
 
@@ -41,13 +49,13 @@ class Bench:
     cache: StageCache
     n_threads: int | None  # for boosters; None leaves them alone
     seeded: dict[Hashable, Any] = field(default_factory=dict)  # templates, by their id and seed
-    verdicts: dict[Hashable, int | None] = field(default_factory=dict)  # see `CurveRecorder`
+    verdicts: dict[Hashable, int | None] = field(default_factory=dict)  # see `Shortcuts`
     binned: WeakKeyDictionary[Stage | Split, dict[str, Any]] = field(
         default_factory=WeakKeyDictionary
     )
 
     def run(self, fits: list[Fit]) -> Iterator[tuple[Fit, Report]]:
-        """Run fits in order; short of memory, first finish those that need a held stage."""
+        """Run fits in order; with much in memory, first finish those that need a held stage."""
         self.cache.expect(fits)
         waiting = dict.fromkeys(fits)
         relatives = defaultdict(list)
@@ -61,14 +69,14 @@ class Bench:
 
     def _with_relatives(self, fit: Fit, relatives: dict[Any, list[Fit]]) -> Iterator[Fit]:
         yield fit
-        if self.cache.crowded:
+        if self.cache.holds_much:
             yield from relatives.pop(fit.nodes[:1], ())
 
     def prepare(self, fit: Fit, depth: int) -> tuple[Stage | None, Report]:
         """The stage after `depth` steps; None if it fails, which the fits will then report."""
         run = FitRun(self, fit)
         try:
-            return run.stage(depth), run.result
+            return run.prepared_stage(depth), run.result
         except Exception:
             return None, run.result
 
@@ -97,36 +105,94 @@ class FitRun:
         self.scores_stage = self.problem.scores_final_step
 
     def report(self) -> Report:
+        bench, fit, outcomes = self.bench, self.fit, self.result.outcomes
         try:
             stage = self._stage_for_final_step()
         except Exception as error:
-            for member in self.fit.members:
-                self.result.outcomes[member.job] = outcome = Outcome()
+            for member in fit.members:
+                outcomes[member.job] = outcome = Outcome()
                 note_error(outcome, self.problem, error)
             return self.result
         finally:
-            self.bench.cache.release(self.fit)
-        bench, fit = self.bench, self.fit
-        scorer = SplitScorer(self.problem, bench.X, self.split, fit.steps, stage)
-        members = fit.members
-        while members:
-            with interruptible(), global_seed(self.split.seed, fit.steps[-1].prefix):
-                members = self._answer(scorer, members)
+            bench.cache.release(fit)
+        final = FinalStep(fit, self.trainer, self._scorer, bench.verdicts, outcomes)
+        parts = fit.finals[fit.members[0].job].parts
+        if fit.booster:
+            with self._fitting(fit.steps[-1]):
+                final.trace(stage, self._binned(stage))
+        elif parts:
+            with self._fitting(fit.steps[-1]), self._memo(stage, len(fit.nodes)) as shared:
+                own, fresh = Memo(bench.cache.limit), partial(self._fresh, stage)
+                final.score_relatives(
+                    in_wrapper(fit, self.trainer, shared, own, fresh)
+                    if parts.wrapper
+                    else on_path(fit, self.trainer, stage)
+                )
+        while left := [member for member in fit.members if member.job not in outcomes]:
+            rows = self._fresh(stage) if parts and left[1:] else stage
+            with self._fitting(fit.steps[-1]):
+                final.answer(rows, left)
+        self.result.checkpoint = final.checkpoint
         return self.result
 
     def stage(self, depth: int, *, shared: bool = True) -> Stage:
-        """A private copy of the stage after `depth` steps, built on what the cache holds."""
+        """A private copy of the stage after `depth` links, built on what the cache holds."""
         cache, fit = self.bench.cache, self.fit
         done = cache.depth(fit) if shared else 0
-        stage = cache.stages[fit.nodes[done - 1]].private() if done else self._raw_stage()
+        stage = cache.take(fit, done) if done else self._raw_stage()
+        start = perf_counter()
         for position in range(done, depth):
-            with interruptible(), global_seed(self.split.seed, fit.steps[position].prefix):
-                stage = self._advance(stage, position)
             node = fit.nodes[position]
-            wanted = node in fit.lasting or cache.branches_at(fit, position + 1)
-            if shared and wanted:
-                stage = cache.keep_original(node, stage)
+            wanted = shared and (node in fit.lasting or cache.branches_at(fit, position + 1))
+            if fit.links[position].opens:
+                stage = replace(stage, memo=Memo(0, is_spoiled=not wanted and position + 1 < depth))
+            else:
+                stage = self._advance(stage, position)
+            if wanted and (stage.memo or is_worth_keeping(stage, perf_counter() - start)):
+                stage, start = cache.keep_original(node, stage), perf_counter()
         return stage
+
+    def prepared_stage(self, depth: int) -> Stage:
+        """A stage for other workers. If it has a memo, that holds this candidate's parts."""
+        stage, fit = self.stage(depth), self.fit
+        if stage.memo:
+            with suppress(Exception):
+                rows = stage.private()
+                if depth < len(fit.links):
+                    self._advance(rows, depth)
+                else:
+                    self._fit_common_parts(rows)
+        return stage
+
+    def _fit_common_parts(self, stage: Stage) -> None:
+        link, start = self.fit.finals[self.fit.members[0].job], perf_counter()
+        with self._fitting(link.step), self._memo(stage, len(self.fit.nodes)) as shared:
+            stand_ins = StandIns(link, self.split.seed, shared, None, quick=True)
+            self.trainer.final(link.step, stage.X_fit, stage.y_fit, None, stand_ins)
+        self.result.step_times[self.fit.nodes[-1]] = perf_counter() - start, 0.0
+
+    @contextmanager
+    def _fitting(self, step: Step) -> Iterator[None]:
+        with interruptible(), global_seed(self.split.seed, step.prefix):
+            yield
+
+    def _memo(self, stage: Stage, depth: int) -> AbstractContextManager[Memo]:
+        """Where the step that follows `depth` links keeps its parts for other fits."""
+        if stage.memo is None:
+            return nullcontext(Memo(0))
+        return self.bench.cache.filling(self.fit.nodes[depth - 1], stage.memo)
+
+    def _fresh(self, stage: Stage) -> Stage:
+        """Rows that no other candidate has touched."""
+        try:
+            return stage.private()
+        except Exception:  # such as a generator of documents
+            return self.stage(len(self.fit.nodes), shared=False)
+
+    def _scorer(self, stage: Stage) -> SplitScorer:
+        if stage.y_unsampled is not None:
+            stage = replace(stage, y_fit=stage.y_unsampled)
+        return SplitScorer(self.problem, self.bench.X, self.split, self.fit.steps, stage)
 
     def _stage_for_final_step(self) -> Stage:
         try:
@@ -152,78 +218,26 @@ class FitRun:
         return take_features(self.fit.steps[0], self.bench.X, rows, self.split.train)
 
     def _advance(self, stage: Stage, position: int) -> Stage:
-        start = perf_counter()
-        recipe = self.fit.steps[position]
-        step, X_fit = self.trainer.transformer(recipe, stage.X_fit, stage.y_fit)
-        fitted = perf_counter()
-        try:
-            X_scored = tuple(step.transform(X) for X in stage.X_scored)
-        except Exception as error:
-            raise _CannotTransform from error
+        link, start = self.fit.links[position], perf_counter()
+        y_unsampled, X_scored = stage.y_unsampled, stage.X_scored
+        with self._fitting(link.step), self._memo(stage, position) as memo:
+            seed, quick = self.split.seed, self.scores_stage
+            stand_ins = StandIns(link, seed, memo, Memo(0), quick=quick) if link.parts else None
+            step, X, y = self.trainer.transformer(link.step, stage.X_fit, stage.y_fit, stand_ins)
+            fitted = perf_counter()
+            try:
+                if link.step.resamples:
+                    y_unsampled = stage.y_fit if y_unsampled is None else y_unsampled
+                elif stand_ins:
+                    X_scored = tuple(
+                        stand_ins.read(n, step.transform, rows) for n, rows in enumerate(X_scored)
+                    )
+                else:
+                    X_scored = tuple(step.transform(rows) for rows in X_scored)
+            except Exception as error:
+                raise _CannotTransform from error
         self.result.step_times[self.fit.nodes[position]] = fitted - start, perf_counter() - fitted
-        return Stage(
-            X_fit, stage.y_fit, X_scored, () if self.scores_stage else (*stage.steps, step)
-        )
-
-    def _answer(self, scorer: SplitScorer, members: list[Member]) -> list[Member]:
-        """Fit for the first member, score all that it answers for, and return the others."""
-        fit, first, outcomes, start = self.fit, members[0], self.result.outcomes, perf_counter()
-        resumed_from = getattr(fit.checkpoint, fit.growth.parameter, 0) if fit.growth else 0
-        try:
-            if fit.booster:
-                shared = self.bench.verdicts, self._binned(scorer.stage)
-                outcomes[first.job] = CurveFit(fit, self.trainer, scorer, *shared).outcome()
-                return []
-            model = self._train(scorer.stage, first)
-        except Exception as error:
-            outcomes[first.job] = Outcome(
-                fit_time=perf_counter() - start, fitted=True, resumed_from=resumed_from
-            )
-            note_error(outcomes[first.job], self.problem, error)
-            return members[1:]
-        seconds = perf_counter() - start
-        found = self._score_submodels(scorer, members, model) if len(members) > 1 else []
-        found = found or [self._score(scorer, first, model)]
-        found[0].fitted, found[0].resumed_from = True, resumed_from
-        if fit.rounds:  # from a learner that gives no curve
-            found[0].curve = curve_of(fit.rounds.ladder[-1:], found)
-        total_size = sum(member.size for member in members[: len(found)])
-        for member, outcome in zip(members, found, strict=False):
-            outcome.fit_time = seconds * member.size / total_size
-            outcomes[member.job] = outcome
-        return members[len(found) :]
-
-    def _train(self, stage: Stage, member: Member) -> Any:
-        fit, growth = self.fit, self.fit.growth
-        data = fit.steps[-1], stage.X_fit, stage.y_fit
-        if growth is None:
-            return self.trainer.final(*data)
-        model = self.trainer.grow(*data, growth, (*fit.waypoints, member.size), fit.checkpoint)
-        if fit.keeps_checkpoint and growth.learner.can_be_resumed(model):
-            self.result.checkpoint = model
-        return model
-
-    def _score_submodels(
-        self, scorer: SplitScorer, members: list[Member], model: Any
-    ) -> list[Outcome]:
-        """Score members by cutting `model` down, up to the first for which that fails.
-
-        The failure may be the shortcut's own, so that member is left to a plain fit.
-        """
-        assert self.fit.growth is not None
-        found = []
-        with suppress(Exception):
-            cut = self.fit.growth.learner.cutter(model, scorer.stage.X_scored or None)
-            for member in members:
-                submodel = cut(member.size) if cut else None
-                if submodel is None or (outcome := self._score(scorer, member, submodel)).error:
-                    break
-                found.append(outcome)
-        return found
-
-    def _score(self, scorer: SplitScorer, member: Member, model: Any) -> Outcome:
-        work = work_of(model, scorer.stage.X_fit, len(self.split.train))
-        return replace(scorer(model, member.params), work=work)
+        return Stage(X, y, X_scored, () if quick else (*stage.steps, step), y_unsampled)
 
     def _binned(self, stage: Stage) -> dict[str, Any]:
         """Where a booster keeps these rows in bins, for as long as the rows themselves are kept."""

@@ -40,7 +40,7 @@ class Rounds:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """A job spelled out. The last three fields matter only under a `Continuation`."""
+    """A job spelled out. `candidate` and the next two matter only under a `Continuation`."""
 
     job: Job
     params: dict[str, Any]
@@ -49,6 +49,7 @@ class Request:
     candidate: int = -1  # the same on all of a candidate's rungs
     earlier_sizes: tuple[int, ...] = ()  # the parameter's values on its earlier rungs
     may_continue: bool = False
+    sharing: str = "exact"  # or "never"; or "always", where an inexact path may answer
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from numbers import Number
 from typing import Any
+
+from sklearn.base import BaseEstimator
 
 from skhpo._arrays import Indices
 from skhpo._evaluation.arguments import arguments_for, take, take_features
@@ -14,8 +17,10 @@ from skhpo._evaluation.jobs import Problem, Request
 from skhpo._evaluation.seeding import global_seed, set_seeds
 from skhpo._evaluation.sharing.growth import Growth
 from skhpo._evaluation.sharing.planning import Planner
+from skhpo._evaluation.sharing.stand_ins import StandIns
 from skhpo._evaluation.sharing.steps import Step, fit_transform, route_arguments, with_steps
 from skhpo._learners import SET_FOR_FOLDS, learner_of, parts_of
+from skhpo._learners.base import class_name, shallow_copy
 
 
 def _unseeded_if_refused(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -48,21 +53,30 @@ class Trainer:
     templates: dict[Hashable, Any] = field(default_factory=dict)  # seeded, for reuse by others
 
     @_unseeded_if_refused
-    def transformer(self, recipe: Step, X: Any, y: Any) -> tuple[Any, Any]:
-        """A fitted step, and what it makes of the training rows."""
-        step = self.build(recipe)
-        return step, fit_transform(step, X, y, self.arguments(recipe))
+    def transformer(
+        self, recipe: Step, X: Any, y: Any, stand_ins: StandIns | None = None
+    ) -> tuple[Any, Any, Any]:
+        """A fitted step, and what it makes of the training rows and their `y`."""
+        step, arguments = self.build(recipe), self.arguments(recipe)
+        with self._served(step, stand_ins):
+            return step, *fit_transform(step, X, y, arguments, resamples=recipe.resamples)
 
     @_unseeded_if_refused
     def final(
-        self, recipe: Step, X: Any, y: Any, prepare: Callable[[Any], None] | None = None
+        self,
+        recipe: Step,
+        X: Any,
+        y: Any,
+        prepare: Callable[[Any], None] | None = None,
+        stand_ins: StandIns | None = None,
     ) -> Any:
         """The last step, by its own `fit`. `prepare` gets it first."""
         model = self.build(recipe)
         if prepare:
             prepare(model)
         data = (X,) if y is None and not recipe.path else (X, y)
-        model.fit(*data, **self.arguments(recipe).get("fit", {}))
+        with self._served(model, stand_ins):
+            model.fit(*data, **self.arguments(recipe).get("fit", {}))
         return model
 
     def grow(
@@ -83,8 +97,12 @@ class Trainer:
             return self._build_seeded(step)
         key = id(step.template), step.path, self.seed, self.overrides_seeds, self.varies_seeds
         if key not in self.templates:
-            self.templates[key] = self._build_seeded(replace(step, params={}))
-        return replace(step, template=self.templates[key]).build()
+            template = self._build_seeded(replace(step, params={}))
+            self.templates[key] = template, _plain_parameters(template)
+        template, plain = self.templates[key]
+        if plain and plain.issuperset(step.params):  # many times quicker than `clone`
+            return shallow_copy(template, **step.params)
+        return replace(step, template=template).build()
 
     def arguments(self, step: Step) -> Mapping[str, dict[str, Any]]:
         """The arguments of `fit` that reach a step, by the step's method."""
@@ -97,6 +115,12 @@ class Trainer:
     def whole(self) -> Any:
         """The whole candidate, unfitted."""
         return Step((), self.problem.estimator, self.params).build()
+
+    def _served(self, estimator: Any, stand_ins: StandIns | None) -> AbstractContextManager[None]:
+        """A second attempt, without seeds, has no parts in common with any other fit."""
+        return (
+            stand_ins.serving(estimator) if stand_ins and self.seed is not None else nullcontext()
+        )
 
     def _build_seeded(self, step: Step) -> Any:
         estimator = step.build()
@@ -126,12 +150,23 @@ def refit(
             return trainer.final(whole, X, y)  # a pipeline's own `fit` makes use of its `memory`
         fitted = {}
         for step in steps[:-1]:
-            fitted[step.path], X = trainer.transformer(step, X, y)
+            fitted[step.path], X, y = trainer.transformer(step, X, y)
         sizes = *waypoints, growth.size
         fitted[steps[-1].path] = trainer.grow(steps[-1], X, y, growth, sizes, None)
     return with_steps(trainer.whole, fitted)
 
 
 def _bears_on_seeding(name: str, value: Any) -> bool:
-    is_plain = value is None or isinstance(value, str | Number)
-    return not is_plain or name.endswith(SET_FOR_FOLDS)
+    return not _is_plain(value) or name.endswith(SET_FOR_FOLDS)
+
+
+def _is_plain(value: Any) -> bool:
+    return value is None or isinstance(value, str | Number)
+
+
+def _plain_parameters(template: Any) -> frozenset[str]:
+    """The parameters of a scikit-learn estimator that holds only numbers and words; else none."""
+    kind = type(template)
+    is_usual = class_name(kind)[0] == "sklearn" and kind.set_params is BaseEstimator.set_params
+    is_plain = is_usual and all(map(_is_plain, vars(template).values()))
+    return frozenset(template.get_params() if is_plain else ())

@@ -11,13 +11,15 @@ from scipy.sparse import issparse
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from skhpo._learners.base import Learner
+from skhpo._learners.base import Learner, class_name
 from skhpo._learners.catboost import CatBoost
 from skhpo._learners.lightgbm import LightGBM
-from skhpo._learners.scikit_learn import boosters, ensembles, neighbors, solvers
+from skhpo._learners.scikit_learn import boosters, ensembles, neighbors, paths, reducers, solvers
+from skhpo._learners.scikit_learn.paths import Rows, WarmPath
+from skhpo._learners.scikit_learn.reducers import Reducer
 from skhpo._learners.xgboost import XGBoost
 
-__all__ = ["Learner"]
+__all__ = ["Learner", "Reducer", "Rows", "WarmPath"]
 
 UNKNOWN = Learner()
 
@@ -62,7 +64,17 @@ def learner_of(estimator: Any) -> Learner:
 
 def exact_learner_of(estimator: Any) -> Learner | None:
     """What is known of this very class. A subclass may fit differently from its parent."""
-    return LEARNERS.get(_name(type(estimator)))
+    return LEARNERS.get(class_name(type(estimator)))
+
+
+def path_of(estimator: Any) -> WarmPath | None:
+    package, name = class_name(type(estimator))
+    return paths.BY_NAME.get(name) if package == "sklearn" else None
+
+
+def reducer_of(estimator: Any) -> Reducer | None:
+    package, name = class_name(type(estimator))
+    return reducers.BY_NAME.get(name) if package == "sklearn" else None
 
 
 def is_validation_set(argument: str) -> bool:
@@ -78,15 +90,6 @@ def parts_of(estimator: Any, params: dict[str, Any]) -> dict[str, Any]:
         if hasattr(value, "get_params")
         and not isinstance(params.get(name.rpartition("__")[0], estimator), FrozenEstimator)
     }
-
-
-def keeps_fixed_seed(estimator: Any) -> bool:
-    """Whether some part has no seed, and is repeatable all the same. A search leaves it so."""
-    return any(
-        learner_of(part).has_fixed_seed
-        and all(part.get_params().get(name) is None for name in ("random_state", "random_seed"))
-        for part in parts_of(estimator, estimator.get_params()).values()
-    )
 
 
 def work_of(model: Any, X: Any, n_rows: int) -> float:
@@ -109,8 +112,4 @@ def work_of(model: Any, X: Any, n_rows: int) -> float:
 @lru_cache(maxsize=1024)
 def _nearest(kind: type) -> Learner:
     known = LEARNERS | FITTED_AFRESH
-    return next((known[name] for name in map(_name, kind.__mro__) if name in known), UNKNOWN)
-
-
-def _name(kind: type) -> tuple[str, str]:
-    return kind.__module__.partition(".")[0], kind.__name__
+    return next((known[name] for name in map(class_name, kind.__mro__) if name in known), UNKNOWN)

@@ -98,5 +98,10 @@ def spread(count: int, most: int = 4) -> range:
     return range(step // 2, min(step // 2 + most * step, count), step)
 
 
+def class_name(kind: type) -> tuple[str, str]:
+    """With its package, by which we know a class without importing it."""
+    return kind.__module__.partition(".")[0], kind.__name__
+
+
 def names(text: str) -> frozenset[str]:
     return frozenset(text.split())

@@ -20,10 +20,11 @@ from skhpo._search.crossed_seeds import check_crossed_seeds
 from skhpo._search.design import draw_design
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.plan import Plan
+from skhpo._search.sharing import GridPlan, SharingGrid
 from skhpo._search.splits import Inputs
+from skhpo._sklearn import StrOptions
 from skhpo._space import Dimension, expand_grid
 from skhpo._space.parsing import parse
-from skhpo._strategy.grid import GridStrategy
 from skhpo._strategy.racing import Race
 
 
@@ -52,6 +53,11 @@ class BlockedGridSearchCV(FoldSearchCV):
     racing : bool or "auto", default=False
         Drop settings that are clearly behind. The analyses then lack their complete design.
         "auto" is on unless `refit` is a callable.
+    sharing : {"exact", "always", "never"}, default="exact"
+        "exact" does work once for several settings wherever that changes no score. "always" also
+        follows the regularisation paths of `Ridge`, `Lasso`, `ElasticNet` and `LogisticRegression`.
+        Their scores agree with plain fits to the solver's tolerance, and the winner is scored again
+        by plain fits. "never" fits everything afresh.
     <options>
 
     Attributes
@@ -86,6 +92,7 @@ class BlockedGridSearchCV(FoldSearchCV):
         "param_grid": [Mapping, list, tuple],
         "n_partitions": [COUNT, None],
         "n_seeds": [COUNT, None],
+        "sharing": [StrOptions({"always", "exact", "never"})],
     }
 
     def __init__(
@@ -96,6 +103,7 @@ class BlockedGridSearchCV(FoldSearchCV):
         n_partitions: int | None = None,
         n_seeds: int | None = None,
         racing: bool | str = False,
+        sharing: str = "exact",
         early_stopping: bool = True,
         scoring: Any = None,
         n_jobs: int | None = None,
@@ -249,8 +257,9 @@ class BlockedGridSearchCV(FoldSearchCV):
         self.n_partitions_, self.n_seeds_, _ = design.shape
         record, racing = inputs.record(design.splits), self._races()
         race = Race(record, design.racing_groups if racing else record.groups, in_order=True)
-        strategy = GridStrategy(race, grid.params)
-        return Plan(strategy, record, design.splits, len(grid.params), many_rounds=racing)
+        strategy = SharingGrid(race, grid.params, self.estimator, self.sharing)
+        many_rounds = racing or bool(strategy.on_paths)
+        return GridPlan(strategy, record, design.splits, len(grid.params), many_rounds=many_rounds)
 
     def _conclude(self, plan: Plan) -> None:
         record = self._record

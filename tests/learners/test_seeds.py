@@ -18,7 +18,6 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEnc
 from xgboost import XGBRegressor
 
 from skhpo import BlockedGridSearchCV
-from skhpo._learners import keeps_fixed_seed
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -42,8 +41,6 @@ def split_scores(estimator, X=X, **options):
 def test_a_booster_without_a_seed_keeps_its_fixed_one(booster):
     pipeline = make_pipeline(StandardScaler(), booster)
     assert split_scores(pipeline, random_state=1) == list(cross_val_score(pipeline, X, y, cv=2))
-    assert keeps_fixed_seed(pipeline)
-    assert not keeps_fixed_seed(type(booster)(random_state=0))
 
 
 @pytest.mark.parametrize(

@@ -4,19 +4,20 @@ from collections.abc import Hashable
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 from skhpo._evaluation.arguments import independent
-from skhpo._evaluation.curves.metrics import LeanScorer, lean_scorer
 from skhpo._evaluation.curves.recorder import CurveComplete, CurveRecorder
+from skhpo._evaluation.curves.shortcuts import LeanScoring, Shortcuts, likeness
 from skhpo._evaluation.scoring import SplitScorer
 from skhpo._evaluation.sharing.planning import Fit
+from skhpo._evaluation.sharing.stages import Stage
 from skhpo._evaluation.training import Trainer
 from skhpo._learners import work_of
 from skhpo._learners.boosting import Fold
 from skhpo._results.outcome import Outcome
-from skhpo._space.identity import is_number
 
 
 class CurveFit:
@@ -26,6 +27,7 @@ class CurveFit:
         self,
         fit: Fit,
         trainer: Trainer,
+        stage: Stage,
         scorer: SplitScorer,
         verdicts: dict[Hashable, int | None],
         binned: dict[str, Any],
@@ -33,26 +35,18 @@ class CurveFit:
         assert fit.booster is not None and fit.rounds is not None
         self.final, self.params, self.booster = fit.steps[-1], fit.members[0].params, fit.booster
         self.trainer, self.scorer, self.binned = trainer, scorer, binned
-        self.quick_scorer = scorer  # has the rows as they reach the booster
+        self.stage = stage
+        self.lean = LeanScoring(scorer)  # its scorer has the rows as they reach the booster
         self.pipeline: Any = None  # where the booster is inside one that must be fitted whole
-        self.lean: list[LeanScorer] = []
-        # Numbers, such as a learning rate, have no bearing on which shortcuts are exact.
-        choices = {name: value for name, value in self.final.params.items() if not is_number(value)}
-        X = scorer.stage.X_fit
-        key: Any = (
-            fit.split,
-            type(X),
-            str(getattr(X, "dtype", "")),
-            replace(self.final, params=choices).key(),
-        )
+        key = likeness(fit.split, self.final, stage.X_fit)
+        shortcuts = Shortcuts((self.lean, self._score_quickly), verdicts, key)
         rule = self.booster.stopping_rule(fit.rounds)
-        shortcuts = self._score_leanly, self._score_quickly
         self.recorder = CurveRecorder(
-            rule, fit.rounds.metric, self._score, shortcuts, verdicts, key
+            rule, fit.rounds.metric, partial(shortcuts.score, self._score)
         )
 
     def outcome(self) -> Outcome:
-        start, stage = perf_counter(), self.scorer.stage
+        start, stage = perf_counter(), self.stage
         if self.booster.path == self.final.path:
             arguments = self.trainer.arguments(self.final).get("fit", {})
             fold = Fold(stage.X_fit, stage.y_fit, arguments, stage.X_scored, self.binned)
@@ -83,7 +77,7 @@ class CurveFit:
                     inputs = tuple(map(step.transform, inputs))
         except Exception:
             inputs = ()
-        self.quick_scorer = replace(self.scorer, stage=replace(self.scorer.stage, X_scored=inputs))
+        self.lean.scorer = replace(self.scorer, stage=replace(self.scorer.stage, X_scored=inputs))
         self._trace(fresh, Fold(X, y, arguments, inputs, {}))
 
     def _score(self, model: Any) -> Outcome:
@@ -94,13 +88,4 @@ class CurveFit:
         return self.scorer(model, self.params)
 
     def _score_quickly(self, quick: Any) -> Outcome:
-        return self.quick_scorer(quick, self.params)
-
-    def _score_leanly(self, quick: Any) -> Outcome:
-        scorer = self.quick_scorer
-        self.lean = self.lean or [
-            lean_scorer(scorer.problem.scorer, quick, X, y, arguments)
-            for X, (_, y, arguments) in zip(scorer.stage.X_scored, scorer.targets, strict=True)
-        ]
-        test, *train = (scores(quick) for scores in self.lean)
-        return Outcome(test, train[0] if train else {})
+        return self.lean.scorer(quick, self.params)

@@ -1,4 +1,4 @@
-"""The commonest metrics without scikit-learn's input checks, which cost more than many trees.
+"""The commonest metrics without scikit-learn's input checks, which cost more than a cheap fit.
 
 Each repeats scikit-learn's arithmetic in its order and precision, and so gives the same bits.
 They are used only once they have agreed with the real scorer.
@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
+from sklearn import get_config, metrics
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from skhpo._learners import learner_of
@@ -21,7 +21,8 @@ LeanScorer = Callable[[Any], dict[str, float]]
 
 def lean_scorer(scorer: Any, model: Any, X: Any, y: Any, arguments: dict[str, Any]) -> LeanScorer:
     """Scores of models like `model` on these rows. Raises if some metric has no lean form."""
-    if arguments.keys() - {"sample_weight"}:
+    is_routed = arguments and named_scorers(scorer) and get_config()["enable_metadata_routing"]
+    if is_routed or arguments.keys() - {"sample_weight"}:
         raise NotImplementedError
     y, weights = np.asarray(y).reshape(len(y)), arguments.get("sample_weight")
     weights = None if weights is None else np.asarray(weights)
@@ -32,12 +33,16 @@ def lean_scorer(scorer: Any, model: Any, X: Any, y: Any, arguments: dict[str, An
         else:
             metric, options, sign, method = metric_of(each) or (None, {}, 1, "")
         prepare, methods = LEAN_FORMS[metric]
-        if options or method not in methods:
+        if options not in ({}, {"average": "binary"}) or method not in methods:
             raise NotImplementedError
-        parts[name] = sign, prepare(model, y, weights), _response(model, method)
-    return lambda model: {
-        name: sign * float(lean(respond(model, X))) for name, (sign, lean, respond) in parts.items()
-    }
+        parts[name] = sign, prepare(model, y, weights), method
+    responders = {method: _response(model, method) for *_, method in parts.values()}
+
+    def scores(model: Any) -> dict[str, float]:
+        said = {method: respond(model, X) for method, respond in responders.items()}
+        return {name: sign * float(lean(said[how])) for name, (sign, lean, how) in parts.items()}
+
+    return scores
 
 
 def _response(model: Any, method: Any) -> Callable[[Any, Any], Any]:
@@ -50,7 +55,7 @@ def _response(model: Any, method: Any) -> Callable[[Any, Any], Any]:
 
 def _regression(formula: Callable[..., Any], model: Any, y: Any, weights: Any) -> Any:
     def lean(predicted: Any) -> Any:
-        arrays = [array for array in (y, predicted, weights) if array is not None]
+        arrays = [array for array in (y, predicted.reshape(y.shape), weights) if array is not None]
         dtype = np.result_type(*(array for array in arrays if array.dtype.kind == "f"))
         return formula(*(array.astype(dtype, copy=False) for array in arrays))
 
@@ -77,6 +82,20 @@ def _r2(y: Any, predicted: Any, weights: Any = None) -> Any:
 
 def _accuracy(model: Any, y: Any, weights: Any) -> Any:
     return lambda predicted: np.average(y == np.ravel(predicted), weights=weights)
+
+
+def _binary(formula: Callable[..., Any], model: Any, y: Any, weights: Any) -> Any:
+    """A metric of the confusion matrix, for labels 0 and 1 without weights."""
+    if weights is not None or y.dtype.kind not in "biu" or set(np.unique(y)) != {0, 1}:
+        raise NotImplementedError
+
+    def lean(predicted: Any) -> Any:
+        (tn, fp), (fn, tp) = (
+            np.bincount(2 * y + predicted.reshape(y.shape), minlength=4).reshape(2, 2).tolist()
+        )
+        return formula(tp, fp, fn, tn) if predicted.max() == 1 and predicted.min() >= 0 else np.nan
+
+    return lean
 
 
 def _log_loss(model: Any, y: Any, weights: Any) -> Any:
@@ -127,6 +146,16 @@ LEAN_FORMS: dict[Any, tuple[Callable[..., Any], list[Any]]] = {
     metrics.mean_absolute_error: (partial(_regression, _mae), ["predict"]),
     metrics.r2_score: (partial(_regression, _r2), ["predict"]),
     metrics.accuracy_score: (_accuracy, ["predict"]),
+    metrics.balanced_accuracy_score: (
+        partial(_binary, lambda tp, fp, fn, tn: (tn / (tn + fp) + tp / (tp + fn)) / 2),
+        ["predict"],
+    ),
+    metrics.f1_score: (
+        partial(_binary, lambda tp, fp, fn, _: 2 * tp / (2 * tp + fp + fn)),
+        ["predict"],
+    ),
+    metrics.precision_score: (partial(_binary, lambda tp, fp, *_: tp / (tp + fp)), ["predict"]),
+    metrics.recall_score: (partial(_binary, lambda tp, fp, fn, _: tp / (tp + fn)), ["predict"]),
     metrics.log_loss: (_log_loss, ["predict_proba"]),
     metrics.roc_auc_score: (_auc, ["predict_proba", ("decision_function", "predict_proba")]),
 }

@@ -1,15 +1,12 @@
-"""Record a curve, by the quickest way of scoring that agrees with the search's own scorer."""
+"""Record a curve of scores as a booster grows."""
 
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
-from math import isfinite, nan
+from collections.abc import Callable, Sequence
+from math import nan
 from time import perf_counter
 from typing import Any
 
 from skhpo._evaluation.curves.stopping import StoppingRule
 from skhpo._results.outcome import Curve, Outcome
-
-Scoring = Callable[[Any], Outcome]
 
 
 class CurveComplete(Exception):
@@ -17,24 +14,15 @@ class CurveComplete(Exception):
 
 
 class CurveRecorder:
-    """The `Watcher` of one fit.
-
-    `plain` scores a whole model. Each of `shortcuts` scores a quick one, the fastest first.
-    `verdicts` tells like fits, which share a `key`, which shortcut has agreed with `plain`.
-    """
+    """The `Watcher` of one fit. `score` takes what `visit` is given."""
 
     def __init__(
         self,
         rule: StoppingRule,
         metric: str | None,
-        plain: Scoring,
-        shortcuts: Sequence[Scoring],
-        verdicts: dict[Hashable, int | None],
-        key: Hashable,
+        score: Callable[[Callable[[], Any], Any], Outcome],
     ) -> None:
-        self.rule, self.metric = rule, metric
-        self.plain, self.shortcuts = plain, shortcuts
-        self.verdicts, self.key = verdicts, key
+        self.rule, self.metric, self._score = rule, metric, score
         self.outcomes: list[Outcome] = []
         self.seconds = 0.0
         self.last_model: Any = None
@@ -59,35 +47,10 @@ class CurveRecorder:
         last.fitted, last.score_time = True, self.seconds
         return last
 
-    def _score(self, whole: Callable[[], Any], quick: Any) -> Outcome:
-        verdict = self.verdicts.get(self.key)
-        if quick is not None and verdict is not None:
-            with suppress(Exception):
-                if _is_sound(outcome := self.shortcuts[verdict](quick)):
-                    return outcome
-        outcome = self.plain(whole())
-        if quick is not None and self.key not in self.verdicts and _is_sound(outcome):
-            self.verdicts[self.key] = self._first_to_agree(quick, outcome)
-        return outcome
-
-    def _first_to_agree(self, quick: Any, plain: Outcome) -> int | None:
-        for position, shortcut in enumerate(self.shortcuts):
-            with suppress(Exception):
-                outcome = shortcut(quick)
-                if (outcome.test, outcome.train) == (plain.test, plain.train):
-                    return position
-        return None
-
 
 def curve_of(ladder: Sequence[int], outcomes: list[Outcome]) -> Curve:
     test, train = [o.test for o in outcomes], [o.train for o in outcomes]
     return Curve(list(ladder[: len(outcomes)]), _by_metric(test), _by_metric(train))
-
-
-def _is_sound(outcome: Outcome) -> bool:
-    return not outcome.error and all(
-        map(isfinite, [*outcome.test.values(), *outcome.train.values()])
-    )
 
 
 def _by_metric(entries: list[dict[str, float]]) -> dict[str, list[float]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import astuple
 from hashlib import sha256
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 import scipy
@@ -46,6 +47,7 @@ class Keys:
 
     def __init__(self, problem: Problem, X: Any, choices: Iterable[tuple[str, Any]]) -> None:
         self._known: dict[int, Known] = {}
+        self._this_search = uuid4().hex
         self._lookalikes: Counter[str] = Counter()
         self.values: dict[str, Any] = {}  # by digest
         parts = [self._know(part) for part in problem_parts(problem, X)]
@@ -62,6 +64,7 @@ class Keys:
             (int(split.seed), split.overrides_seeds, split.varies_seeds),
             (waypoints, request.rounds and astuple(request.rounds)),
             [(name, self.digest(request.params[name])) for name in sorted(request.params)],
+            *self._inexactness(request),
         )
 
     def digest(self, value: Any) -> str:
@@ -86,6 +89,16 @@ class Keys:
                 waiting |= {n: v for n, v in fingerprint.variables.items() if n not in seen}
                 seen.update(waiting)
         return digests
+
+    def _inexactness(self, request: Request) -> list[str]:
+        """A path's score answers only for a path.
+
+        Its last digits depend on the path's other values, so that a repeat could not check it.
+        Where it would need a check, it therefore answers in no later search.
+        """
+        if request.sharing != "always":
+            return []
+        return ["path", self._this_search] if self.needs_check(request) else ["path"]
 
     def _know(self, value: Any) -> Known:
         if id(value) not in self._known:

@@ -35,12 +35,15 @@ class RequestCodec:
             "split": (digest(split.train), digest(split.test), *seeds),
             "rounds": request.rounds and asdict(request.rounds),
             "earlier_sizes": request.earlier_sizes,
+            "sharing": request.sharing,
         }
         return json.dumps(fields, default=int)
 
     def from_json(self, text: str) -> Request | None:
-        """None if it has a value that is neither a literal nor known to this search."""
+        """None for a path's, or if a value is neither a literal nor known to this search."""
         fields, params = json.loads(text), {}
+        if fields.get("sharing") == "always":
+            return None
         for name, (digest, literal) in fields["params"].items():
             try:
                 if digest not in self._keys.values:

@@ -1,19 +1,46 @@
 """The output of a pipeline's prefix on one split, and the bounded cache that holds it."""
 
-import pickle
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from skhpo._evaluation.sharing.planning import Fit
+from skhpo._evaluation.sharing.rows import private_rows
 
 N_SAMPLED_ITEMS = 50
+COPIED_BYTES_PER_SECOND = 1e9  # roughly, into memory that is newly allocated
+SMALL_BYTES = 2**24  # keeping so little is never wrong by much
+
+
+@dataclass(eq=False)
+class Memo:
+    """What the parts of one step have made of one stage's rows, up to `room` bytes of it."""
+
+    room: int
+    entries: dict[Hashable, Any] = field(default_factory=dict)
+    tuned: dict[Hashable, int] = field(default_factory=dict)  # sizes of those that do not last
+    n_bytes: int = 0
+    is_spoiled: bool = False  # a part has written into its rows
+
+    def keep(self, key: Hashable, value: Any, *, is_tuned: bool) -> None:
+        if self.room and self.n_bytes + (size := size_in_bytes(value)) <= self.room:
+            self.entries[key] = value
+            self.n_bytes += size
+            if is_tuned:
+                self.tuned[key] = self.tuned.get(key, 0) + size
+
+    def forget_tuned(self) -> None:
+        while self.tuned:
+            key, size = self.tuned.popitem()
+            self.entries.pop(key, None)
+            self.n_bytes -= size
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +51,15 @@ class Stage:
     y_fit: Any  # a step may have changed it in place
     X_scored: tuple[Any, ...]  # test rows and, with train scores, training rows
     steps: tuple[Any, ...]
+    y_unsampled: Any = None  # `y_fit` as it was before a sampler, if there was one
+    memo: Memo | None = None  # for the next step, and common to all copies
 
     def private(self) -> "Stage":
         """A copy that later steps may overwrite, and whose steps may change as they transform."""
-        X_scored = tuple(map(_copy, self.X_scored))
-        return Stage(_copy(self.X_fit), _copy(self.y_fit), X_scored, deepcopy(self.steps))
-
-
-def _copy(rows: Any) -> Any:
-    # A DataFrame's own copy changes its memory layout, and with it the last bits of a fit.
-    return pickle.loads(pickle.dumps(rows, 4)) if hasattr(rows, "iloc") else deepcopy(rows)
+        X_fit, y_fit, X_scored = private_rows((self.X_fit, self.y_fit, self.X_scored))
+        return replace(
+            self, X_fit=X_fit, y_fit=y_fit, X_scored=X_scored, steps=deepcopy(self.steps)
+        )
 
 
 def size_in_bytes(value: Any, depth: int = 8) -> int:
@@ -60,6 +86,11 @@ def size_in_bytes(value: Any, depth: int = 8) -> int:
     return own + sum(sample) * len(items) // len(sample)
 
 
+def is_worth_keeping(stage: Stage, seconds: float) -> bool:
+    """Whether copying the stage is quicker than the `seconds` that it took to compute."""
+    return size_in_bytes(stage) < max(SMALL_BYTES, seconds * COPIED_BYTES_PER_SECOND)
+
+
 class StageCache:
     """Stages by node. One stays while waiting fits need it or, if lasting, while there is room.
 
@@ -76,6 +107,11 @@ class StageCache:
     @property
     def crowded(self) -> bool:
         return self.n_bytes > self.limit // 2
+
+    @property
+    def holds_much(self) -> bool:
+        """Whether to finish with the held stages before adding more."""
+        return self.n_bytes > self.limit // 16
 
     def expect(self, fits: Iterable[Fit]) -> None:
         self._waiting = Counter(node for fit in fits for node in fit.nodes)
@@ -106,6 +142,25 @@ class StageCache:
             self._drop(node)
             return stage
 
+    def take(self, fit: Fit, depth: int) -> Stage:
+        """A stage that the fit may overwrite. Its last user gets the original."""
+        node = fit.nodes[depth - 1]
+        stage = self.stages[node]
+        if self._waiting[node] != 1 or node not in self.sizes or node in fit.lasting:
+            return stage.private()
+        self._drop(node)
+        return stage
+
+    @contextmanager
+    def filling(self, node: int, memo: Memo) -> Iterator[Memo]:
+        """Let the node's memo take the room that is left, and count what it took."""
+        before = memo.n_bytes
+        memo.room = before + max(self.limit - self.n_bytes, 0)
+        try:
+            yield memo
+        finally:
+            self._resize(node, memo.n_bytes - before)
+
     def release(self, fit: Fit) -> None:
         """Note that `fit` needs no more stages, and drop those that nobody needs."""
         for node in fit.nodes:
@@ -113,6 +168,16 @@ class StageCache:
             unwanted = node not in fit.lasting or self.crowded
             if not self._waiting[node] and node in self.sizes and unwanted:
                 self._drop(node)
+            elif (
+                not self._waiting[node] and node in self.sizes and (memo := self.stages[node].memo)
+            ):
+                with self.filling(node, memo):
+                    memo.forget_tuned()
+
+    def _resize(self, node: int, change: int) -> None:
+        if node in self.sizes:
+            self.sizes[node] += change
+            self.n_bytes += change
 
     def _drop(self, node: int) -> None:
         del self.stages[node]

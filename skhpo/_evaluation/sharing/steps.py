@@ -1,13 +1,14 @@
 """See a candidate as a chain of steps, each with the parameters that are its own."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from skhpo._sklearn import has_callbacks, route_pipeline_arguments
+from skhpo._learners.wrappers import RESAMPLING_PIPELINE, Wrapper, wrapper_of
+from skhpo._sklearn import route_pipeline_arguments
 from skhpo._space.identity import strict_identity
 
 Path = tuple[str, ...]
@@ -21,15 +22,16 @@ class Step:
     template: Any
     params: dict[str, Any]
     replaced: bool = False
+    resamples: bool = False  # it changes the training rows and their `y`, and no other rows
 
     @property
     def prefix(self) -> str:
         """What precedes this step's parameters in their full names."""
         return "".join(f"{name}__" for name in self.path)
 
-    def key(self, without: str | None = None) -> Hashable:
-        """Equal for steps that are configured alike, apart from the parameter `without`."""
-        params = sorted(item for item in self.params if item != without)
+    def key(self, only: Iterable[str] | None = None) -> Hashable:
+        """Equal for steps that are configured alike, in all parameters or in `only` some."""
+        params = sorted(self.params if only is None else only)
         return self.path, id(self.template), *((n, strict_identity(self.params[n])) for n in params)
 
     def having(self, params: dict[str, Any]) -> "Step":
@@ -44,46 +46,63 @@ class Step:
 
 def decompose(estimator: Any, params: dict[str, Any]) -> tuple[Step, ...]:
     """The steps to fit, in order, with nested pipelines laid flat. Anything else is one step."""
-    return tuple(_flatten(Step((), estimator, params)))
+    return tuple(_flatten(Step((), estimator, params), is_last=True))
 
 
-def _flatten(whole: Step) -> Iterator[Step]:
-    parts = _parts(whole)
-    if parts is None:
-        yield whole
-    else:
-        for part in parts:
-            yield from _flatten(part)
-
-
-def _parts(whole: Step) -> list[Step] | None:
-    """The steps of a pipeline, or None where only its own `fit` knows what to do."""
-    pipeline = whole.template
-    if type(pipeline) is not Pipeline or pipeline.verbose or pipeline.transform_input:
-        return None
-    if has_callbacks(pipeline):
-        return None
-    nested: dict[str, dict[str, Any]] = {name: {} for name, _ in pipeline.steps}
-    if len(nested) != len(pipeline.steps):
+def children(whole: Step, wrapper: Wrapper) -> dict[str, Step] | None:
+    """The estimators that a wrapper fits, by name; None where only its own `fit` can tell."""
+    listed = wrapper.parts(whole.template)
+    nested: dict[str, dict[str, Any]] = {name: {} for name, _ in listed}
+    if len(nested) != len(listed):
         return None
     for full_name, value in whole.params.items():
         name, _, rest = full_name.partition("__")
         if name not in nested:
-            return None
-        if rest:
-            nested[name][rest] = value
-    parts = []
-    for name, original in pipeline.steps:
-        template = whole.params.get(name, original)
-        if template is None or (isinstance(template, str) and template == "passthrough"):
-            if nested[name] or name == pipeline.steps[-1][0]:
+            if wrapper.chained or name in (wrapper.listed, "verbose"):
                 return None
-        elif hasattr(template, "get_params"):
+        elif rest:
+            nested[name][rest] = value
+    found = {}
+    for name, original in listed:
+        template = whole.params.get(name, original)
+        if hasattr(template, "get_params") and not isinstance(template, type):
             replaced = whole.replaced or name in whole.params
-            parts.append(Step((*whole.path, name), template, nested[name], replaced))
-        else:
+            found[name] = Step((*whole.path, name), template, nested[name], replaced)
+        elif nested[name] or not _is_left_out(template, wrapper):
             return None
-    return parts or None
+    return found
+
+
+def _is_left_out(template: Any, wrapper: Wrapper) -> bool:
+    words = ("passthrough",) if wrapper.chained else ("passthrough", "drop")
+    return template is None or (isinstance(template, str) and template in words)
+
+
+def _flatten(whole: Step, *, is_last: bool) -> Iterator[Step]:
+    steps = _pipeline_steps(whole, is_last=is_last)
+    if steps is None:
+        yield whole
+    else:
+        for step in steps:
+            yield from _flatten(step, is_last=is_last and step is steps[-1])
+
+
+def _pipeline_steps(whole: Step, *, is_last: bool) -> list[Step] | None:
+    """The steps of a pipeline, or None where only its own `fit` knows what to do."""
+    wrapper = wrapper_of(whole.template)
+    found = children(whole, wrapper) if wrapper and wrapper.chained else None
+    if not found or whole.template.steps[-1][0] not in found:
+        return None
+    *steps, last = found.values()
+    if wrapper is RESAMPLING_PIPELINE:
+        steps = [replace(s, resamples=hasattr(s.template, "fit_resample")) for s in steps]
+        # Inside another pipeline, its resampled `y` goes no further. It refuses the other cases.
+        if not is_last or any(
+            isinstance(s.template, Pipeline) or s.resamples == hasattr(s.template, "transform")
+            for s in steps
+        ):
+            return None
+    return [*steps, last]
 
 
 def step_at(estimator: Any, path: Path) -> Any:
@@ -116,8 +135,16 @@ def route_arguments(
     return by_method
 
 
-def fit_transform(step: Any, X: Any, y: Any, arguments: Mapping[str, dict[str, Any]]) -> Any:
+def fit_transform(
+    step: Any, X: Any, y: Any, arguments: Mapping[str, dict[str, Any]], *, resamples: bool
+) -> tuple[Any, Any]:
     """Fit a step as `Pipeline` does: `fit_transform` may differ from `fit` and `transform`."""
-    if hasattr(step, "fit_transform"):
-        return step.fit_transform(X, y, **arguments.get("fit_transform", {}))
-    return step.fit(X, y, **arguments.get("fit", {})).transform(X, **arguments.get("transform", {}))
+    if resamples:
+        X, y = step.fit_resample(X, y, **arguments.get("fit_resample", {}))
+    elif hasattr(step, "fit_transform"):
+        X = step.fit_transform(X, y, **arguments.get("fit_transform", {}))
+    else:
+        X = step.fit(X, y, **arguments.get("fit", {})).transform(
+            X, **arguments.get("transform", {})
+        )
+    return X, y
