@@ -25,6 +25,7 @@ from skhpo._sklearn import check_parameters, check_weights
 MOST_DENSE_VALUES = 2**24  # a sparse table up to this size is made dense
 # An eigenvalue is only as precise as the largest one. Beyond this ratio, too few digits are left.
 WORST_CONDITION = 1e9
+NEGLIGIBLE = 1e-9  # of a column's mean, relative to one of its values
 MODELS_PER_PRODUCT = 25  # bounds the memory of predictions that are made together
 
 
@@ -148,7 +149,10 @@ def _centred(fresh: Any, rows: Rows, mean_weight: float | None = None) -> _Centr
     X, y = np.asarray(X.toarray() if issparse(X) else X, np.float64), np.asarray(y, np.float64)
     shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
     X_mean, y_mean = fresh.fit_intercept * (shares @ X), fresh.fit_intercept * (shares @ y)
-    X, y = X - X_mean, y - y_mean
+    y = y - y_mean
+    # Behind a scaler the means are zero but for rounding, and this copy would take the most time.
+    if weights is not None or (np.abs(X_mean) > NEGLIGIBLE * np.abs(X[0])).any():
+        X = X - X_mean
     if weights is not None:
         X *= np.sqrt(weights)[:, None]
         y = (y.T * np.sqrt(weights)).T
