@@ -1,4 +1,4 @@
-"""Peak memory of a search on 1,000,000 x 50 rows, each in a process of its own."""
+"""The peak memory that a search adds, on 1,000,000 x 20 rows, each in a process of its own."""
 
 import resource
 from concurrent.futures import ProcessPoolExecutor
@@ -15,18 +15,19 @@ from skhpo import BlockedGridSearchCV, TPESearchCV
 
 
 def peak_mebibytes(kind, n_penalties):
-    X = np.random.default_rng(0).normal(size=(1_000_000, 50))
+    X = np.random.default_rng(0).normal(size=(1_000_000, 20))
     grid = {
         "standardscaler__with_std": [True, False],
         "ridge__alpha": np.logspace(0, 3, n_penalties),
     }
-    kind(make_pipeline(StandardScaler(), Ridge()), grid, cv=3).fit(X, X[:, 0] + X[:, 1] ** 2)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    y, before = X[:, 0] + X[:, 1] ** 2, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    kind(make_pipeline(StandardScaler(), Ridge()), grid, cv=3).fit(X, y)
+    return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1024
 
 
 def main():
-    print(f"The cache limit is {get_config()['working_memory']} MiB, and X takes 381 MiB.")
-    print_row("peak MiB", "4 candidates", "16 candidates")
+    print(f"The cache limit is {get_config()['working_memory']} MiB, and X takes 153 MiB.")
+    print_row("added MiB", "4 candidates", "16 candidates")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         print_row("GridSearchCV", pool.submit(peak_mebibytes, GridSearchCV, 2).result())
         for kind in (BlockedGridSearchCV, TPESearchCV):

@@ -3,14 +3,14 @@
 from time import perf_counter
 
 
-def best_times(calls, repeats):
+def best_times(calls, repeats, clock=perf_counter):
     """The shortest time and the last result of each call. Calls alternate, so drift hits all."""
     seconds, results = dict.fromkeys(calls, float("inf")), {}
     for _ in range(repeats):
         for name, call in calls.items():
-            start = perf_counter()
+            start = clock()
             results[name] = call()
-            seconds[name] = min(seconds[name], perf_counter() - start)
+            seconds[name] = min(seconds[name], clock() - start)
     return seconds, results
 
 
