@@ -25,8 +25,7 @@ from threadpoolctl import threadpool_limits
 from timing import print_row
 from xgboost import XGBClassifier, XGBRegressor
 
-from skhpo import GPBayesSearchCV, default_space
-from skhpo._search.ensemble import SearchEnsemble
+from skhpo import GPBayesSearchCV, SearchEnsemble, default_space
 
 IS_CLASSIFICATION = {
     "wine_white": False,

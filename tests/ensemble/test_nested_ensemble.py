@@ -7,8 +7,13 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.tree import DecisionTreeRegressor
 
-from skhpo import BlockedGridSearchCV, PurgedTimeSeriesSplit, compare_models, nested_cross_validate
-from skhpo._search.ensemble import SearchEnsemble
+from skhpo import (
+    BlockedGridSearchCV,
+    PurgedTimeSeriesSplit,
+    SearchEnsemble,
+    compare_models,
+    nested_cross_validate,
+)
 
 X, y = make_friedman1(120, n_features=5, random_state=0)
 GROUPS = np.arange(120) % 8

@@ -23,10 +23,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from skhpo import BlockedGridSearchCV, PurgedTimeSeriesSplit
+from skhpo import BlockedGridSearchCV, PurgedTimeSeriesSplit, SearchEnsemble
 from skhpo._analysis.ensemble import selection
 from skhpo._analysis.ensemble.shortlist import shortlist
-from skhpo._search.ensemble import SearchEnsemble
 
 X_all, y_all = make_friedman1(1200, n_features=5, noise=1, random_state=0)
 X, y, X_new, y_new = X_all[:200], y_all[:200], X_all[200:], y_all[200:]
