@@ -93,7 +93,12 @@ def sizes_and_prefixes(folder, share):
     smoothing = model_grid(alpha=[0.01, 0.03, 0.1, 0.3, 1.0])
     yield "docstrings, naive Bayes", text, words | smoothing, docstrings(share)
     grid = model_grid(max_leaf_nodes=[15, 31], max_iter=[25, 50, 75, 100, 150])
-    yield "adult 3,000, histogram boosting", histogram, grid, adult
+    yield (
+        "adult 30,162, histogram boosting",
+        histogram,
+        grid,
+        sample(folder, "adult", 30_162, share),
+    )
     grid = {"pca__n_components": [5]} | model_grid(n_neighbors=range(5, 65, 5))
     credit = sample(folder, "credit_default", 30_000, share)
     yield "credit 30,000, neighbours", neighbors, grid, credit

@@ -103,6 +103,7 @@ class FitRun:
         self.result = Report()
         # Otherwise the scorer gets the whole pipeline and the user's own rows.
         self.scores_stage = self.problem.scores_final_step
+        self.serves_parts = any(link.parts for link in fit.links)
 
     def report(self) -> Report:
         bench, fit, outcomes = self.bench, self.fit, self.result.outcomes
@@ -195,11 +196,18 @@ class FitRun:
         return SplitScorer(self.problem, self.bench.X, self.split, self.fit.steps, stage)
 
     def _stage_for_final_step(self) -> Stage:
+        depth = len(self.fit.nodes)
         try:
-            return self.stage(len(self.fit.nodes))
-        except _CannotTransform:  # a scoring error, which may spare the train score
-            self.scores_stage = False
-            return self.stage(len(self.fit.nodes), shared=False)
+            return self.stage(depth)
+        except Exception as error:
+            if not (self.serves_parts or isinstance(error, _CannotTransform)):
+                raise
+        if self.serves_parts:  # the failure may be that of a stand-in
+            self.serves_parts = False
+            with suppress(_CannotTransform):
+                return self.stage(depth, shared=False)
+        self.scores_stage = False  # a scoring error, which may spare the train score
+        return self.stage(depth, shared=False)
 
     def _raw_stage(self) -> Stage:
         scored = (
@@ -222,7 +230,8 @@ class FitRun:
         y_unsampled, X_scored = stage.y_unsampled, stage.X_scored
         with self._fitting(link.step), self._memo(stage, position) as memo:
             seed, quick = self.split.seed, self.scores_stage
-            stand_ins = StandIns(link, seed, memo, Memo(0), quick=quick) if link.parts else None
+            serves = self.serves_parts and link.parts
+            stand_ins = StandIns(link, seed, memo, Memo(0), quick=quick) if serves else None
             step, X, y = self.trainer.transformer(link.step, stage.X_fit, stage.y_fit, stand_ins)
             fitted = perf_counter()
             try:

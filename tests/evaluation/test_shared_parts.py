@@ -13,6 +13,7 @@ from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import Pipeline as ResamplingPipeline
 from imblearn.under_sampling import RandomUnderSampler
 from joblib import parallel_config
+from lightgbm import LGBMRegressor
 from scipy import sparse
 from searches import assert_same_results
 from sklearn.base import is_classifier
@@ -40,6 +41,7 @@ from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBRegressor
 
 from skhpo import BlockedGridSearchCV, Real, TPESearchCV
 
@@ -282,6 +284,30 @@ def test_a_part_that_writes_into_its_rows(container):
     compare(before(FeatureUnion(branches), model), {"step__b__by": [1.0, 2.0]}, container(X))
     members = [("a", before(Shift(by=1.0, in_place=True), model)), ("b", model)]
     compare(VotingRegressor(members), {"weights": [[1, 2], [2, 1], None]}, container(X))
+
+
+class Slotted(Shift):
+    __slots__ = ("mean_",)  # state that no stand-in carries over
+
+    def fit(self, X, y=None):
+        self.mean_ = X.mean(axis=0)
+        return self
+
+    def transform(self, X):
+        return X * self.mean_
+
+
+def test_a_stand_in_that_fails_gives_way():
+    union = FeatureUnion([("a", Slotted()), ("b", Shift())])
+    compare(before(union, Ridge()), {"step__b__by": [1.0, 2.0]}, error_score="raise")
+    compare(on_logs(before(Slotted(), Ridge())), {"regressor__model__alpha": [1, 9]})
+
+
+def test_boosters_among_voters():
+    quiet = {"n_jobs": 1, "verbosity": 0}
+    members = [("a", LGBMRegressor(**quiet | {"verbosity": -1})), ("b", XGBRegressor(**quiet))]
+    grid = {"a__n_estimators": [2, 5], "b__n_estimators": [3, 1]}
+    assert compare(VotingRegressor(members), grid, scoring=make_scorer(digest)) == 1
 
 
 def test_a_frozen_part_is_left_as_it_is():

@@ -37,6 +37,7 @@ from sklearn.preprocessing import (
 )
 
 from skhpo import BlockedGridSearchCV, Real, TPESearchCV
+from skhpo._evaluation.sharing.stages import Stage, is_worth_keeping
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -302,3 +303,18 @@ def test_a_booster_without_n_jobs_gets_its_share_of_the_cores(backend):
         unset, given = search.set_params(refit=lambda _: 0).fit(X, y).cv_results_["mean_test_score"]
     assert 1 <= unset <= max(1, cpu_count() // 2) and given == 7
     assert search.best_estimator_[-1].n_jobs is None
+
+
+def test_large_stages_are_held_one_at_a_time():
+    rows = np.zeros((4096, 64))  # 2 MiB, which is large beside the limit
+    pipeline = make_pipeline(StandardScaler(), Ridge())
+    options = {"param_grid": {"ridge__alpha": [1, 2, 3]}, "refit": False}
+    theirs = peak_bytes(GridSearchCV(pipeline, **options), rows, rows[:, 0])
+    with sklearn.config_context(working_memory=24):
+        ours = peak_bytes(BlockedGridSearchCV(pipeline, **options), rows, rows[:, 0])
+    assert ours < theirs + rows.nbytes
+
+
+def test_a_stage_that_is_quicker_to_compute_than_to_copy_is_not_kept():
+    stage = Stage(np.empty(10**7), None, (), ())
+    assert is_worth_keeping(stage, seconds=1) and not is_worth_keeping(stage, seconds=1e-3)

@@ -36,7 +36,8 @@ class CurveFit:
         self.final, self.params, self.booster = fit.steps[-1], fit.members[0].params, fit.booster
         self.trainer, self.scorer, self.binned = trainer, scorer, binned
         self.stage = stage
-        self.lean = LeanScoring(scorer)  # its scorer has the rows as they reach the booster
+        # Its scorer has the rows as they reach the booster.
+        self.lean = LeanScoring(scorer, growing=True)
         self.pipeline: Any = None  # where the booster is inside one that must be fitted whole
         key = likeness(fit.split, self.final, stage.X_fit)
         shortcuts = Shortcuts((self.lean, self._score_quickly), verdicts, key)

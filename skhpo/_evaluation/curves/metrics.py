@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config, metrics
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 
 from skhpo._learners import learner_of
 from skhpo._results.outcome import ONLY_METRIC
@@ -19,7 +19,9 @@ from skhpo._sklearn import calls_score_method, log_of_log_loss, metric_of, named
 LeanScorer = Callable[[Any], dict[str, float]]
 
 
-def lean_scorer(scorer: Any, model: Any, X: Any, y: Any, arguments: dict[str, Any]) -> LeanScorer:
+def lean_scorer(
+    scorer: Any, model: Any, X: Any, y: Any, arguments: dict[str, Any], *, growing: bool
+) -> LeanScorer:
     """Scores of models like `model` on these rows. Raises if some metric has no lean form."""
     is_routed = arguments and named_scorers(scorer) and get_config()["enable_metadata_routing"]
     if is_routed or arguments.keys() - {"sample_weight"}:
@@ -36,7 +38,7 @@ def lean_scorer(scorer: Any, model: Any, X: Any, y: Any, arguments: dict[str, An
         if options not in ({}, {"average": "binary"}) or method not in methods:
             raise NotImplementedError
         parts[name] = sign, prepare(model, y, weights), method
-    responders = {method: _response(model, method) for *_, method in parts.values()}
+    responders = {method: _response(model, method, growing) for *_, method in parts.values()}
 
     def scores(model: Any) -> dict[str, float]:
         said = {method: respond(model, X) for method, respond in responders.items()}
@@ -45,10 +47,10 @@ def lean_scorer(scorer: Any, model: Any, X: Any, y: Any, arguments: dict[str, An
     return scores
 
 
-def _response(model: Any, method: Any) -> Callable[[Any, Any], Any]:
+def _response(model: Any, method: Any, growing: bool) -> Callable[[Any, Any], Any]:
     if isinstance(method, tuple):  # the first that the model has; only AUC gets here
         method = next(name for name in method if hasattr(model, name))
-        if method == "decision_function":
+        if growing and method == "decision_function":
             return learner_of(model).ranking
     return lambda model, X: getattr(model, method)(X)
 
@@ -81,6 +83,8 @@ def _r2(y: Any, predicted: Any, weights: Any = None) -> Any:
 
 
 def _accuracy(model: Any, y: Any, weights: Any) -> Any:
+    if not is_classifier(model):  # the real metric may refuse its predictions
+        raise NotImplementedError
     return lambda predicted: np.average(y == np.ravel(predicted), weights=weights)
 
 

@@ -54,12 +54,13 @@ class LeanScoring:
     """Scores like models by the lean forms of the metrics. Raises if one has none."""
 
     scorer: SplitScorer
+    growing: bool = False  # the models are those that a booster shows while it trains
     lean: list[LeanScorer] = field(default_factory=list)
 
     def __call__(self, model: Any) -> Outcome:
         scorer, start = self.scorer, perf_counter()
         self.lean = self.lean or [
-            lean_scorer(scorer.problem.scorer, model, X, y, arguments)
+            lean_scorer(scorer.problem.scorer, model, X, y, arguments, growing=self.growing)
             for X, (_, y, arguments) in zip(scorer.stage.X_scored, scorer.targets, strict=True)
         ]
         outcome = Outcome(self.lean[0](model), score_time=perf_counter() - start)

@@ -98,9 +98,8 @@ class StandIns:
         key = part.key, method, part.order()
 
         def fit() -> tuple[Any, Any]:
-            model = shallow_copy(fresh)
-            output = getattr(model, method)(X, y, **arguments)
-            return model, None if method == "fit" else output
+            output = getattr(fresh, method)(X, y, **arguments)
+            return shallow_copy(fresh), None if method == "fit" else output
 
         if reducer := part.reducer:
             if method == "fit_transform" and not arguments and reducer.has_groundwork(fresh, X):
