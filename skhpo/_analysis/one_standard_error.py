@@ -27,7 +27,7 @@ def one_standard_error(
     *,
     metric: str | None = None,
     paired: bool | None = None,
-) -> "OneStandardError":
+) -> OneStandardError:
     """Make a `refit` callable that picks the simplest candidate that is nearly the best.
 
     A candidate qualifies if its mean score is within one standard error of the best one's. Among

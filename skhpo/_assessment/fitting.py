@@ -75,7 +75,7 @@ def score_or_nan(scorer: Any, *data: Any, **arguments: Any) -> float:
     with warnings.catch_warnings(action="ignore"):
         try:
             return float(scorer(*data, **arguments))
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             return np.nan
 
 
@@ -206,7 +206,7 @@ def _replays(scorer: Any, estimator: Any, replay: Replay, X: Any, y: Any, own: A
         return any(hasattr(replay, method) for method in np.atleast_1d(parts[3]))
     try:
         replayed = score_or_nan(scorer, replay, X, y, **own)
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         return False
     real = score_or_nan(scorer, estimator, X, y, **own)
     return bool(np.isclose(replayed, real, atol=0, equal_nan=True))

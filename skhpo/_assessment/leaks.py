@@ -100,7 +100,7 @@ class _Rule:
         self.embargoed_reach = labels.reach(splitter.lengths()["embargo"])
 
     @classmethod
-    def of(cls, cv: Any, X: Any, y: Any, params: Arguments) -> "_Rule | None":
+    def of(cls, cv: Any, X: Any, y: Any, params: Arguments) -> _Rule | None:
         splitter = as_purged(cv)
         if splitter is None:
             return None

@@ -27,7 +27,7 @@ def _unseeded_if_refused(method: Callable[..., Any]) -> Callable[..., Any]:
     """Try again without our seeds, which a step such as `TargetEncoder(shuffle=False)` refuses."""
 
     @wraps(method)
-    def attempt(trainer: "Trainer", *arguments: Any) -> Any:
+    def attempt(trainer: Trainer, *arguments: Any) -> Any:
         try:
             return method(trainer, *arguments)
         except Exception as error:
@@ -93,7 +93,7 @@ class Trainer:
 
     def build(self, step: Step) -> Any:
         """Seeding costs as much as cloning, so the template is seeded once where that will do."""
-        if any(map(_bears_on_seeding, step.params, step.params.values())):
+        if any(map(_bears_on_seeding, step.params, step.params.values(), strict=True)):
             return self._build_seeded(step)
         key = id(step.template), step.path, self.seed, self.overrides_seeds, self.varies_seeds
         if key not in self.templates:

@@ -209,7 +209,7 @@ class Record:
         with np.errstate(over="ignore"):
             return int(rows[self.scores[rows].mean(axis=1).argmax()]) if len(rows) else None
 
-    def started(self, objective: str | None) -> "Record":
+    def started(self, objective: str | None) -> Record:
         """The rows that have an outcome, scored by the given metric."""
         kept = np.flatnonzero(self.done.any(axis=1)).tolist()
         if len(kept) == len(self) and objective == self.objective:

@@ -49,7 +49,7 @@ class Objective:
     arguments: dict[str, Any]
 
     @classmethod
-    def of(cls, scorer: Any, name: str, arguments: dict[str, Any]) -> "Objective":
+    def of(cls, scorer: Any, name: str, arguments: dict[str, Any]) -> Objective:
         if not (named := named_scorers(scorer)):
             return cls(scorer, name, arguments)
         own = named[name]

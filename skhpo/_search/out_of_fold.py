@@ -139,7 +139,7 @@ def _with_model(method: str, classes: Any, model: Any, X: Any) -> tuple[Any, NDA
         return model, as_array(output)
     spread = partial(by_class, classes=classes, unseen=UNSEEN_CLASS[method])
     if isinstance(output, list):  # one table for each output
-        return model, np.stack(list(map(spread, output, model.classes_)), axis=1)
+        return model, np.stack(list(map(spread, output, model.classes_, strict=True)), axis=1)
     # With several labels for each row, the columns are those of `y` and not its values.
     is_multilabel = not np.isin(model.classes_, classes).all()
     return model, np.asarray(output) if is_multilabel else spread(output, model.classes_)

@@ -35,7 +35,7 @@ class Ladder(Dimension):
     def __repr__(self) -> str:
         return repr(self.span)
 
-    def value_at(self, position: float) -> "Ladder":
+    def value_at(self, position: float) -> Ladder:
         return self
 
     def position(self, value: Any) -> float:

@@ -43,7 +43,7 @@ class BoosterStep:
         )
 
     @classmethod
-    def of(cls, step: Step, argument_names: Collection[str]) -> "BoosterStep | None":
+    def of(cls, step: Step, argument_names: Collection[str]) -> BoosterStep | None:
         learner = learner_of(step.template)
         return cls(step, argument_names, learner) if isinstance(learner, Booster) else None
 

@@ -60,7 +60,7 @@ def _is_installed(file: str) -> bool:
 def _source_digest(source: bytes) -> str:
     try:
         return sha256(ast.dump(ast.parse(source)).encode()).hexdigest()
-    except (SyntaxError, ValueError):  # a compiled module
+    except SyntaxError, ValueError:  # a compiled module
         return sha256(source).hexdigest()
 
 

@@ -49,7 +49,7 @@ class RequestCodec:
                 if digest not in self._keys.values:
                     self._keys.digest(literal_eval(literal))
                 params[name] = self._keys.values[digest]
-            except (KeyError, SyntaxError, ValueError):
+            except KeyError, SyntaxError, ValueError:
                 return None
         if rounds := fields["rounds"]:
             rounds = Rounds(**rounds | {"ladder": tuple(rounds["ladder"])})

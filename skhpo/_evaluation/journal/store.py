@@ -32,7 +32,7 @@ TABLES = (
 
 
 @contextmanager
-def open_journal(path: str | PathLike[str] | None) -> Iterator["Journal | None"]:
+def open_journal(path: str | PathLike[str] | None) -> Iterator[Journal | None]:
     if path is None:
         yield None
         return

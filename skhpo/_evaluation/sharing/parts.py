@@ -34,12 +34,12 @@ class Part:
     bearing: frozenset[str]  # by the names that they have in the step; of a wrapper, its parts'
     key: Hashable = None  # equal for equal fits on the same input to the step
     wrapper: Wrapper | None = None
-    parts: dict[str, "Part"] = field(default_factory=dict)
+    parts: dict[str, Part] = field(default_factory=dict)
     growth: Growth | None = None
     penalty: Penalty | None = None
     reducer: Reducer | None = None
 
-    def leaves(self) -> Iterator["Part"]:
+    def leaves(self) -> Iterator[Part]:
         if not self.wrapper:
             yield self
         for part in self.parts.values():

@@ -56,7 +56,7 @@ class Fit:
     links: tuple[Link, ...] = ()  # all that comes before the last step
     finals: dict[Job, Link] = field(default_factory=dict)  # each member's last step
 
-    def alone(self) -> list["Fit"]:
+    def alone(self) -> list[Fit]:
         """One fit for each job."""
         return [
             replace(self, members=[member], steps=(*self.steps[:-1], self.finals[member.job].step))

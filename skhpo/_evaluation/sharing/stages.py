@@ -54,7 +54,7 @@ class Stage:
     y_unsampled: Any = None  # `y_fit` as it was before a sampler, if there was one
     memo: Memo | None = None  # for the next step, and common to all copies
 
-    def private(self) -> "Stage":
+    def private(self) -> Stage:
         """A copy that later steps may overwrite, and whose steps may change as they transform."""
         X_fit, y_fit, X_scored = private_rows((self.X_fit, self.y_fit, self.X_scored))
         return replace(

@@ -34,7 +34,7 @@ class Step:
         params = sorted(self.params if only is None else only)
         return self.path, id(self.template), *((n, strict_identity(self.params[n])) for n in params)
 
-    def having(self, params: dict[str, Any]) -> "Step":
+    def having(self, params: dict[str, Any]) -> Step:
         return replace(self, params=self.params | params)
 
     def build(self) -> Any:

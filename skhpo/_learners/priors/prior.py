@@ -21,7 +21,7 @@ FEWEST_ROWS = 500
 ROW_COUNTS = {"min_child_samples", "min_child_weight", "min_samples_leaf", "n_neighbors"}
 
 
-def prior_for(model: Any) -> "Prior | None":
+def prior_for(model: Any) -> Prior | None:
     """The prior of a final estimator, which is a `BoosterPrior` for a booster of trees."""
     own = Configuration(model)
     if own.kind in PARAMETERS:

@@ -42,7 +42,7 @@ class Belief:
         prior: Prior,
         acquisition: Acquisition,
         rng: np.random.Generator,
-        earlier: "Belief | None" = None,
+        earlier: Belief | None = None,
     ) -> None:
         record, all_points = race.record, race.record.points
         self._acquisition, self._varying = acquisition, space.cell_widths < 1
