@@ -9,7 +9,7 @@ import numpy as np
 from joblib import cpu_count
 from sklearn import get_config
 
-from skhpo._evaluation.fitting import Bench, Report
+from skhpo._evaluation.fitting import FitContext, Report
 from skhpo._evaluation.jobs import Request
 from skhpo._evaluation.journal.recorder import Recorder
 from skhpo._evaluation.journal.store import Journal
@@ -56,8 +56,8 @@ class Evaluator:
         n_threads = openmp_threads() if openmp_threads() < cpu_count(True) else None
         # Workers get a second copy of the parent's stages, through shared memory.
         cache = StageCache(limit // 2 if workers else limit)
-        self._bench = Bench(self.problem, X, planner.splits, cache, n_threads)
-        self._dispatcher = workers and Dispatcher(self._bench, workers, limit // workers.count)
+        self._context = FitContext(self.problem, X, planner.splits, cache, n_threads)
+        self._dispatcher = workers and Dispatcher(self._context, workers, limit // workers.count)
 
     def run(
         self, requests: list[Request], record: Callable[[Job, Outcome], None], deadline: Deadline
@@ -88,7 +88,7 @@ class Evaluator:
         if self._dispatcher:
             self._dispatcher.run(fits, deliver, deadline)
         elif not deadline.passed:
-            for fit, report in self._bench.run(fits):
+            for fit, report in self._context.run(fits):
                 deliver(fit, report)
                 if deadline.passed:
                     break

@@ -40,7 +40,7 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Bench:
+class FitContext:
     """What fits need. `X` may be None where every fit starts from a stage and scores on it."""
 
     problem: Problem
@@ -88,17 +88,17 @@ class _CannotTransform(Exception):
 class FitRun:
     """One fit from raw rows to scores."""
 
-    def __init__(self, bench: Bench, fit: Fit) -> None:
-        self.bench, self.problem, self.fit = bench, bench.problem, fit
-        self.split = split = bench.splits[fit.split]
-        options = split.seed, split.overrides_seeds, split.varies_seeds, bench.n_threads
+    def __init__(self, context: FitContext, fit: Fit) -> None:
+        self.context, self.problem, self.fit = context, context.problem, fit
+        self.split = split = context.splits[fit.split]
+        options = split.seed, split.overrides_seeds, split.varies_seeds, context.n_threads
         self.trainer = Trainer(
             self.problem,
             fit.members[0].params,
             split.train,
             *options,
             is_fold=True,
-            templates=bench.seeded,
+            templates=context.seeded,
         )
         self.result = Report()
         # Otherwise the scorer gets the whole pipeline and the user's own rows.
@@ -106,7 +106,7 @@ class FitRun:
         self.serves_parts = any(link.parts for link in fit.links)
 
     def report(self) -> Report:
-        bench, fit, outcomes = self.bench, self.fit, self.result.outcomes
+        context, fit, outcomes = self.context, self.fit, self.result.outcomes
         try:
             stage = self._stage_for_final_step()
         except Exception as error:
@@ -115,15 +115,15 @@ class FitRun:
                 note_error(outcome, self.problem, error)
             return self.result
         finally:
-            bench.cache.release(fit)
-        final = FinalStep(fit, self.trainer, self._scorer, bench.verdicts, outcomes)
+            context.cache.release(fit)
+        final = FinalStep(fit, self.trainer, self._scorer, context.verdicts, outcomes)
         parts = fit.finals[fit.members[0].job].parts
         if fit.booster:
             with self._fitting(fit.steps[-1]):
                 final.trace(stage, self._binned(stage))
         elif parts:
             with self._fitting(fit.steps[-1]), self._memo(stage, len(fit.nodes)) as shared:
-                own, fresh = Memo(bench.cache.limit), partial(self._fresh, stage)
+                own, fresh = Memo(context.cache.limit), partial(self._fresh, stage)
                 final.score_relatives(
                     in_wrapper(fit, self.trainer, shared, own, fresh)
                     if parts.wrapper
@@ -138,7 +138,7 @@ class FitRun:
 
     def stage(self, depth: int, *, shared: bool = True) -> Stage:
         """A private copy of the stage after `depth` links, built on what the cache holds."""
-        cache, fit = self.bench.cache, self.fit
+        cache, fit = self.context.cache, self.fit
         done = cache.depth(fit) if shared else 0
         stage = cache.take(fit, done) if done else self._raw_stage()
         start = perf_counter()
@@ -181,7 +181,7 @@ class FitRun:
         """Where the step that follows `depth` links keeps its parts for other fits."""
         if stage.memo is None:
             return nullcontext(Memo(0))
-        return self.bench.cache.filling(self.fit.nodes[depth - 1], stage.memo)
+        return self.context.cache.filling(self.fit.nodes[depth - 1], stage.memo)
 
     def _fresh(self, stage: Stage) -> Stage:
         """Rows that no other candidate has touched."""
@@ -193,7 +193,7 @@ class FitRun:
     def _scorer(self, stage: Stage) -> SplitScorer:
         if stage.y_unsampled is not None:
             stage = replace(stage, y_fit=stage.y_unsampled)
-        return SplitScorer(self.problem, self.bench.X, self.split, self.fit.steps, stage)
+        return SplitScorer(self.problem, self.context.X, self.split, self.fit.steps, stage)
 
     def _stage_for_final_step(self) -> Stage:
         depth = len(self.fit.nodes)
@@ -223,7 +223,7 @@ class FitRun:
         )
 
     def _raw(self, rows: Any) -> Any:
-        return take_features(self.fit.steps[0], self.bench.X, rows, self.split.train)
+        return take_features(self.fit.steps[0], self.context.X, rows, self.split.train)
 
     def _advance(self, stage: Stage, position: int) -> Stage:
         link, start = self.fit.links[position], perf_counter()
@@ -250,7 +250,7 @@ class FitRun:
 
     def _binned(self, stage: Stage) -> dict[str, Any]:
         """Where a booster keeps these rows in bins, for as long as the rows themselves are kept."""
-        binned, cache, nodes = self.bench.binned, self.bench.cache, self.fit.nodes
+        binned, cache, nodes = self.context.binned, self.context.cache, self.fit.nodes
         source = cache.stages.get(nodes[-1]) if nodes else self.split
         if source is None or self.scores_stage != self.problem.scores_final_step:
             return {}

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing
 
-from skhpo._evaluation.fitting import Bench
+from skhpo._evaluation.fitting import FitContext
 from skhpo._evaluation.jobs import Problem, Request, Split
 from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.sharing.stages import StageCache
@@ -25,7 +25,7 @@ class Evaluation:
         scorer = check_scoring(estimator, scoring)
         self.problem = Problem(estimator, y, len(y), fit or {}, scorer, score or {}, True, raises)
         self.planner = Planner(self.problem, None, many_rounds=True)
-        self.bench = Bench(self.problem, X, self.planner.splits, StageCache(2**30), None)
+        self.context = FitContext(self.problem, X, self.planner.splits, StageCache(2**30), None)
 
     def run(self, params, rounds=None):
         return self.run_together([params], rounds)[0]
@@ -40,9 +40,9 @@ class Evaluation:
             outcomes.update(report.outcomes)
 
         if workers:
-            Dispatcher(self.bench, workers, 2**30).run(fits, deliver, Deadline())
+            Dispatcher(self.context, workers, 2**30).run(fits, deliver, Deadline())
         else:
-            for fit, report in self.bench.run(fits):
+            for fit, report in self.context.run(fits):
                 deliver(fit, report)
         return [outcomes[request.job] for request in requests]
 

@@ -92,7 +92,7 @@ def assert_exact(estimator, X, y, scoring, ladder=LADDER, **options):
         assert {m: scores[position] for m, scores in outcome.curve.test.items()} == test
         assert {m: scores[position] for m, scores in outcome.curve.train.items()} == train
     assert (outcome.test, outcome.train) == (test, train)
-    return next(iter(evaluation.bench.verdicts.values()), None)
+    return next(iter(evaluation.context.verdicts.values()), None)
 
 
 @each(REGRESSORS)
@@ -156,7 +156,9 @@ def test_candidates_share_bins_only_where_they_are_the_same(estimator, name, bin
         params |= {} if centres else {"scale__with_mean": False}
         outcome = evaluation.run(params, Rounds(f"model__{name}", (2, 7)))
         assert outcome.test == evaluation.plain_scores(params | {f"model__{name}": 7})[0]
-        stored += [b["rows"] for store in evaluation.bench.binned.values() for b in store.values()]
+        stored += [
+            b["rows"] for store in evaluation.context.binned.values() for b in store.values()
+        ]
     assert stored[0] is stored[1] is not stored[2]
 
 

@@ -7,7 +7,7 @@ from math import ceil, log2
 from statistics import fmean
 from time import time
 
-from skhpo._evaluation.fitting import Bench, Report
+from skhpo._evaluation.fitting import FitContext, Report
 from skhpo._evaluation.sharing.planning import Fit
 from skhpo._evaluation.sharing.stages import size_in_bytes
 from skhpo._evaluation.workers.pool import Call, WorkerLost, Workers
@@ -36,8 +36,8 @@ class Dispatcher:
     the cache is full, fits that share a prefix go out together and their worker fits it.
     """
 
-    def __init__(self, bench: Bench, workers: Workers, worker_cache_limit: int) -> None:
-        self.bench, self.cache, self.workers = bench, bench.cache, workers
+    def __init__(self, context: FitContext, workers: Workers, worker_cache_limit: int) -> None:
+        self.context, self.cache, self.workers = context, context.cache, workers
         self._worker_cache_limit = worker_cache_limit
         self._stage_bytes: int | None = None
         self._fit_seconds = TASK_SECONDS
@@ -66,7 +66,7 @@ class Dispatcher:
         if crash is not None:
             job, params, _ = fit.members[0]
             message = f"The worker process died while it ran {params} on split {job.split}, alone."
-            if self.bench.problem.raises:
+            if self.context.problem.raises:
                 raise RuntimeError(message) from crash
             outcome = Outcome(error=f"{message}\n{crash}\n", fitted=True)
             deliver(fit, Report({job: outcome}))
@@ -82,7 +82,7 @@ class Dispatcher:
                     wanted.setdefault(fit.nodes[depth - 1], ([fit], depth))
             if not wanted:
                 return
-            n_affordable = self._room // (self._stage_bytes or size_in_bytes(self.bench.X) or 1)
+            n_affordable = self._room // (self._stage_bytes or size_in_bytes(self.context.X) or 1)
             if self._stage_bytes is None:  # a guess, which must not commit many workers' time
                 n_affordable = min(n_affordable, 4 * self.workers.count)
             nodes = list(wanted)[:n_affordable]
@@ -151,20 +151,20 @@ class Dispatcher:
         return [], None
 
     def _call(self, task: Task) -> Call:
-        bench = self.bench
+        context = self.context
         depths = [self.cache.depth(fit) for fit in task.fits]
         nodes = [fit.nodes[d - 1] for fit, d in zip(task.fits, depths, strict=True) if d]
         # A step that refuses the test rows sends its fit back to the raw ones.
-        needs_rows = not bench.problem.scores_final_step or any(
+        needs_rows = not context.problem.scores_final_step or any(
             not depth or depth < len(fit.nodes)
             for fit, depth in zip(task.fits, depths, strict=True)
         )
-        X = bench.X if needs_rows else None
+        X = context.X if needs_rows else None
         stages = {node: self.cache.stages[node] for node in nodes}
-        return Call(task, bench.problem, X, bench.splits[task.fits[0].split], stages)
+        return Call(task, context.problem, X, context.splits[task.fits[0].split], stages)
 
     def _work(self, fit: Fit) -> int:
-        return max(len(self.bench.splits[fit.split].train), 1) * fit.members[0].size
+        return max(len(self.context.splits[fit.split].train), 1) * fit.members[0].size
 
     @property
     def _room(self) -> int:

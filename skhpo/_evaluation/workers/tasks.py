@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from time import perf_counter, time
 from typing import Any
 
-from skhpo._evaluation.fitting import Bench, Report
+from skhpo._evaluation.fitting import FitContext, Report
 from skhpo._evaluation.jobs import Problem, Split
 from skhpo._evaluation.sharing.planning import Fit
 from skhpo._evaluation.sharing.stages import Stage, StageCache, size_in_bytes
@@ -43,28 +43,28 @@ def run_task(
 ) -> TaskResult:
     cache = StageCache(task.cache_limit, stages)
     n_threads = min(task.n_threads, openmp_threads())
-    bench = Bench(problem, X, {task.fits[0].split: split}, cache, n_threads)
+    context = FitContext(problem, X, {task.fits[0].split: split}, cache, n_threads)
     # OpenMP's limit belongs to the thread, and joblib sets it for processes only.
     with threadpool_controller().select(user_api="openmp").limit(limits=n_threads):
-        return _prepare(task, bench) if task.prepare_depth else _fit(task, bench)
+        return _prepare(task, context) if task.prepare_depth else _fit(task, context)
 
 
-def _prepare(task: Task, bench: Bench) -> TaskResult:
+def _prepare(task: Task, context: FitContext) -> TaskResult:
     fit = task.fits[0]
-    stage, report = bench.prepare(fit, task.prepare_depth)
+    stage, report = context.prepare(fit, task.prepare_depth)
     result = TaskResult(task.number, {0: report}, stage_bytes=size_in_bytes(stage))
     if stage is not None and result.stage_bytes <= task.room and can_travel(stage):
         result.stages[fit.nodes[task.prepare_depth - 1]] = stage
     return result
 
 
-def _fit(task: Task, bench: Bench) -> TaskResult:
+def _fit(task: Task, context: FitContext) -> TaskResult:
     result = TaskResult(task.number)
     if time() > task.deadline:
         return result
     positions = {fit: position for position, fit in enumerate(task.fits)}
     start, prefix_seconds = perf_counter(), 0.0
-    for fit, report in bench.run(task.fits):
+    for fit, report in context.run(task.fits):
         result.reports[positions[fit]] = report
         # Any learner may be resumed inexactly; one that cannot come back is trained anew.
         if fit.growth and not fit.growth.exact and not can_travel(report.checkpoint):
@@ -77,7 +77,7 @@ def _fit(task: Task, bench: Bench) -> TaskResult:
         if overdue or time() > task.deadline:
             break
     lasting = frozenset().union(*(fit.lasting for fit in task.fits))
-    for node, size in bench.cache.sizes.items():
-        if node in lasting and size <= task.room and can_travel(bench.cache.stages[node]):
-            result.stages[node] = bench.cache.stages[node]
+    for node, size in context.cache.sizes.items():
+        if node in lasting and size <= task.room and can_travel(context.cache.stages[node]):
+            result.stages[node] = context.cache.stages[node]
     return result
