@@ -3,14 +3,13 @@
 import warnings
 from collections.abc import Callable, Mapping
 from copy import copy
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 from sklearn import get_config
 from sklearn.base import _fit_context as fit_context
-from sklearn.metrics import _classification
+from sklearn.metrics._regression import _check_reg_targets_with_floating_dtype
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import _safe_indexing as take_rows
@@ -85,11 +84,11 @@ def metric_of(scorer: Any) -> tuple[Callable[..., float], dict[str, Any], int, A
     return scorer._score_func, scorer._kwargs, scorer._sign, scorer._response_method
 
 
-def log_of_log_loss(probabilities: Any) -> Any:
-    """The logarithm as `log_loss` takes it. Versions differ, in the last bit and in precision."""
-    if hasattr(_classification, "_xlogy"):
-        return np.log(probabilities)
-    return xlogy(1, probabilities, dtype=np.float64)
+@cache
+def regression_dtype(y: Any, predicted: Any, weights: Any = None) -> Any:
+    """The precision in which regression metrics work on these dtypes, which differs by version."""
+    arrays = [None if dtype is None else np.ones(1, dtype) for dtype in (y, predicted, weights)]
+    return _check_reg_targets_with_floating_dtype(*arrays, "uniform_average")[2].dtype
 
 
 def calls_score_method(scorer: Any) -> bool:
@@ -101,7 +100,7 @@ def has_callbacks(estimator: Any) -> bool:
 
 
 def start_callbacks(search: Any, n_subtasks: int) -> Any:
-    """The root callback context, or None without callbacks (they need scikit-learn 1.9)."""
+    """The root callback context, or None without callbacks."""
     if not has_callbacks(search):
         return None
     return search._init_callback_context(max_subtasks=n_subtasks)

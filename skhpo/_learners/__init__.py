@@ -3,6 +3,7 @@
 A library is imported only where the user's estimator comes from it.
 """
 
+from collections.abc import Container
 from functools import lru_cache
 from typing import Any
 
@@ -67,9 +68,11 @@ def exact_learner_of(estimator: Any) -> Learner | None:
     return LEARNERS.get(class_name(type(estimator)))
 
 
-def path_of(estimator: Any) -> WarmPath | None:
+def path_of(estimator: Any, tuned: Container[str]) -> WarmPath | None:
+    """The regularisation path along one of the `tuned` parameters."""
     package, name = class_name(type(estimator))
-    return paths.BY_NAME.get(name) if package == "sklearn" else None
+    known = paths.BY_NAME.get(name, []) if package == "sklearn" else []
+    return next((path for path in known if path.parameter in tuned), None)
 
 
 def reducer_of(estimator: Any) -> Reducer | None:

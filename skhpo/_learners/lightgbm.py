@@ -145,8 +145,9 @@ class _GrowingModel:
         return model.set_params(**{self.size: self.next_visit})
 
     def _quick_model(self) -> Any:
-        booster = self.booster
-        sets = {id(X): booster.train_set.create_valid(X).construct() for X in self.inputs}
+        booster, train_set = self.booster, self.booster.train_set
+        params = train_set.get_params()
+        sets = {id(X): train_set.create_valid(X, params=params).construct() for X in self.inputs}
         for valid in sets.values():
             booster.add_valid(valid, "rows")
 

@@ -20,6 +20,8 @@ class Wrapper(NamedTuple):
         return listed + ([(self.single, getattr(estimator, self.single))] if self.single else [])
 
 
+# By default, scikit-learn's pipeline sends this argument of a step through the steps before it.
+TRANSFORMED_ARGUMENT = "X_val"
 PIPELINE = Wrapper("steps", chained=True)
 RESAMPLING_PIPELINE = Wrapper("steps", chained=True)
 VOTING = Wrapper("estimators", late=names("flatten_transform voting weights"))
@@ -44,5 +46,5 @@ def wrapper_of(estimator: Any) -> Wrapper | None:
     wrapper = WRAPPERS.get(class_name(type(estimator)))
     if wrapper is None or has_callbacks(estimator):
         return None
-    is_special = any(getattr(estimator, name, None) for name in ("verbose", "transform_input"))
-    return None if is_special else wrapper
+    is_usual = getattr(estimator, "transform_input", None) in (None, (TRANSFORMED_ARGUMENT,))
+    return wrapper if is_usual and not getattr(estimator, "verbose", False) else None

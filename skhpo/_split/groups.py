@@ -14,7 +14,7 @@ class ShuffledStratifiedGroupKFold(StratifiedGroupKFold):
     """Deal out the groups in random order, each to the fold that has least of its classes.
 
     scikit-learn's own shuffling only breaks ties, so a few unlike groups give the same folds under
-    every seed. In version 1.7 it also loses the stratification.
+    every seed.
     """
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:

@@ -10,6 +10,7 @@ from types import ModuleType
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse, stats
 from sklearn.linear_model import Ridge
@@ -18,8 +19,6 @@ from sklearn.preprocessing import FunctionTransformer
 
 from skhpo import PurgedKFold
 from skhpo._evaluation.journal.fingerprint import Fingerprint
-
-pa = pytest.importorskip("pyarrow", exc_type=ImportError)  # it needs NumPy 2
 
 SOURCE = """
 import logging

@@ -110,7 +110,6 @@ def test_digests_without_a_version_are_those_of_format_1():
 def test_what_format_1_could_not_tell_apart_has_no_key(kind):
     value = listing
     if kind == "large integers":
-        pytest.importorskip("pyarrow", exc_type=ImportError)  # it needs NumPy 2
         value = pd.Series([2**53, None], dtype="int64[pyarrow]")
     request = Request(REQUEST.job, {"alpha": value}, REQUEST.split)
     assert Format1Keys(PROBLEM, X, ()).key(request, None) is None

@@ -57,7 +57,8 @@ def test_a_path_agrees_with_plain_fits(position, seed):
     rows = [X, pd.DataFrame(X), sparse.csr_matrix(X), WIDE][seed]
     name, target, scoring = "alpha", y, "neg_mean_squared_error"
     if is_classifier(model):
-        name, target, scoring = "C", np.digitize(y, [0, 1][seed % 2 :]), "neg_log_loss"
+        name = "alpha" if seed < 2 and hasattr(model, "alpha") else "C"
+        target, scoring = np.digitize(y, [0, 1][seed % 2 :]), "neg_log_loss"
     with parallel_config("threading" if seed else "loky"):
         search = compare(
             scaled(model),

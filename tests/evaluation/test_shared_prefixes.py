@@ -218,6 +218,22 @@ def test_a_pipeline_with_a_resampler():
     assert_like_grid_search(pipeline, {"randomforestclassifier__n_estimators": [2, 5]}, X, y)
 
 
+@pytest.mark.parametrize("routing", [False, True])
+def test_validation_rows_are_transformed_as_the_pipeline_would(routing):
+    model = HistGradientBoostingClassifier(early_stopping=True, n_iter_no_change=2, random_state=0)
+    pipeline = Pipeline([("shift", Shift(9)), ("model", model)])
+    names = ("rows", "y_val") if routing else ("model__X_val", "model__y_val")
+    arguments, grid = dict(zip(names, (X[:30], y[:30]), strict=True)), {"model__max_depth": [1, 2]}
+    with sklearn.config_context(enable_metadata_routing=routing):
+        if routing:
+            model.set_fit_request(X_val="rows", y_val=True)
+        ours, theirs = (
+            kind(pipeline, grid, cv=2, scoring="neg_log_loss").fit(X, y, **arguments).best_score_
+            for kind in (BlockedGridSearchCV, GridSearchCV)
+        )
+    assert ours == theirs
+
+
 def test_a_frozen_step():
     pipeline = make_pipeline(FrozenEstimator(TruncatedSVD(3).fit(X)), Ridge())
     assert_like_grid_search(pipeline, {"ridge__alpha": [1, 99]}, X, y, refit=True)

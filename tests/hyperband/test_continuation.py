@@ -1,6 +1,7 @@
 """A resumed model is the model that a fresh fit gives, for every parameter that is called safe."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from joblib import parallel_config
 from lightgbm import LGBMClassifier, LGBMRegressor
@@ -255,7 +256,6 @@ def test_sparse_rows(estimator):
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_frame_with_categories_and_gaps(estimator):
-    pd = pytest.importorskip("pandas")
     frame = pd.DataFrame(np.where(X > 2.5, np.nan, X), columns=list("abcde"))
     frame["e"] = pd.Categorical.from_codes(X[:, 4].astype(int), list("wxyz"))
     assert_exact(estimator, TARGETS["binary"], 8, X=frame)

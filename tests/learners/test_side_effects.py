@@ -6,6 +6,7 @@ import threading
 import numpy as np
 import pytest
 from evaluations import Evaluation
+from sklearn.callback import FitCallback
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
@@ -70,18 +71,11 @@ def test_blas_limits_overlap_between_threads_and_are_lifted():
 
 
 def test_a_pipeline_keeps_its_own_callbacks():
-    pytest.importorskip("sklearn.callback")
     started = []
 
-    class Listener:
+    class Listener(FitCallback):
         def setup(self, estimator, context):
             started.append(type(estimator).__name__)
-
-        def on_fit_task_begin(self, estimator, context): ...
-
-        def on_fit_task_end(self, estimator, context): ...
-
-        def teardown(self, estimator, context): ...
 
     pipeline = make_pipeline(StandardScaler(), LogisticRegression()).set_callbacks(Listener())
     BlockedGridSearchCV(pipeline, {"logisticregression__C": [1, 2]}, cv=2).fit(X, y)

@@ -50,8 +50,7 @@ LEARNERS = [
     linear_model.HuberRegressor(),
     linear_model.LogisticRegression(),
     linear_model.LogisticRegression(solver="saga"),
-    linear_model.LogisticRegression(solver="saga", penalty="elasticnet"),
-    linear_model.LogisticRegression(solver="liblinear", penalty="l1"),
+    linear_model.LogisticRegression(solver="saga", l1_ratio=1),
     linear_model.SGDClassifier(penalty="elasticnet"),
     neighbors.KNeighborsClassifier(),
     neighbors.KNeighborsRegressor(metric="cosine"),
@@ -160,7 +159,7 @@ def test_an_unknown_learner_is_shown_a_space_in_its_own_names():
 @pytest.mark.parametrize(
     "estimator",
     [
-        linear_model.LogisticRegression(penalty=None),
+        linear_model.SGDClassifier(penalty=None),
         linear_model.LogisticRegressionCV(),
         TransformedTargetRegressor(),
         Pipeline([("model", "passthrough")]),
@@ -174,3 +173,5 @@ def test_nothing_to_tune(estimator):
 def test_all_fixed():
     with pytest.raises(ValueError, match=r"you set all that it would tune: alpha\."):
         default_space(linear_model.Ridge(alpha=3))
+    with pytest.raises(ValueError, match=r"you set all that it would tune: C\."):
+        default_space(linear_model.LogisticRegression(C=3))

@@ -6,11 +6,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from fakes import Bowl, numbered_rows
 from joblib import parallel_config
 from searches import assert_same_results, each_search, make
 from sklearn.base import clone, is_classifier
+from sklearn.callback import FitCallback, ProgressBar
 from sklearn.datasets import make_classification
 from sklearn.ensemble import ExtraTreesRegressor, VotingRegressor
 from sklearn.exceptions import NotFittedError
@@ -249,22 +249,14 @@ def test_verbose(kind, capsys):
     assert sum(map(int, re.findall(r"Round \d+: (\d+)", printed))) == search.n_fits_
 
 
-needs_callbacks = pytest.mark.skipif(
-    not hasattr(BaseSearchCV, "set_callbacks"), reason=f"not in {sklearn.__version__}"
-)
-
-
-@needs_callbacks
 @each_search
 def test_the_progress_bar_ends_at_100_percent(kind, capsys):
-    from sklearn.callback import ProgressBar
-
     make(kind, Bowl(), BOWL_SPACE).set_callbacks(ProgressBar()).fit(ROWS, TARGET)
     bars = capsys.readouterr().out.strip().splitlines()
     assert len(bars) == 2 and all("100%" in bar for bar in bars)
 
 
-class StopAtOnce:
+class StopAtOnce(FitCallback):
     def setup(self, estimator, context):
         self.open_tasks = 0
 
@@ -279,7 +271,6 @@ class StopAtOnce:
         return True
 
 
-@needs_callbacks
 @each_search
 def test_a_callback_can_stop_the_search(kind):
     search = make(kind, Bowl(), BOWL_SPACE, n_iter=20)

@@ -95,8 +95,6 @@ def test_random_searches_equal_grid_search(seed):
 
 @pytest.mark.parametrize("scoring", ["default", "metric"])
 def test_routed_metadata(scoring):
-    if scoring == "default" and sklearn.__version__.startswith("1.7."):
-        pytest.skip("scikit-learn 1.7 cannot route weights to a pipeline's own score")
     rng = np.random.default_rng(0)
     with sklearn.config_context(enable_metadata_routing=True):
         model = LogisticRegression().set_fit_request(sample_weight="fit_weight")

@@ -101,7 +101,6 @@ def test_a_distribution_of_no_width_is_its_one_value():
     assert list(search.cv_results_["param_a"]) == [2] * 12
 
 
-@pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="needs SciPy 1.16")
 def test_random_variables_equal_their_frozen_distributions():
     for variable, frozen in [
         (stats.Uniform(a=1, b=3), stats.uniform(1, 2)),

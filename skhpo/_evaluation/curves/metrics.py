@@ -14,7 +14,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 
 from skhpo._learners import learner_of
 from skhpo._results.outcome import ONLY_METRIC
-from skhpo._sklearn import calls_score_method, log_of_log_loss, metric_of, named_scorers
+from skhpo._sklearn import calls_score_method, metric_of, named_scorers, regression_dtype
 
 LeanScorer = Callable[[Any], dict[str, float]]
 
@@ -58,7 +58,7 @@ def _response(model: Any, method: Any, growing: bool) -> Callable[[Any, Any], An
 def _regression(formula: Callable[..., Any], model: Any, y: Any, weights: Any) -> Any:
     def lean(predicted: Any) -> Any:
         arrays = [array for array in (y, predicted.reshape(y.shape), weights) if array is not None]
-        dtype = np.result_type(*(array for array in arrays if array.dtype.kind == "f"))
+        dtype = regression_dtype(*(array.dtype for array in arrays))
         return formula(*(array.astype(dtype, copy=False) for array in arrays))
 
     return lean
@@ -112,7 +112,7 @@ def _log_loss(model: Any, y: Any, weights: Any) -> Any:
         else:
             of_truth = probabilities[rows, codes]
         eps = np.finfo(of_truth.dtype).eps
-        losses = -log_of_log_loss(np.clip(of_truth, eps, 1 - eps))
+        losses = -np.log(np.clip(of_truth, eps, 1 - eps))
         return np.average(losses, weights=weights)
 
     return lean

@@ -158,7 +158,8 @@ class Journal:
 def _connect(path: Path, mode: str) -> closing[sqlite3.Connection]:
     address = f"{path.as_uri()}?mode={mode}"
     with _explained(path):
-        return closing(sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, uri=True))
+        connection = sqlite3.connect(address, timeout=LOCK_SECONDS, isolation_level=None, uri=True)
+    return closing(connection)
 
 
 def _format_version(path: Path, connection: sqlite3.Connection) -> int:

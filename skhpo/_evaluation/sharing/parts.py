@@ -141,7 +141,7 @@ def _can_stand_in(step: Step) -> bool:
 
 
 def _penalty(step: Step) -> Penalty | None:
-    path = path_of(step.template)
+    path = path_of(step.template, step.params)
     value: Any = step.params.get(path.parameter) if path else None
     if not (path and is_number(value) and 0 < value < inf):
         return None

@@ -154,7 +154,7 @@ class Planner:
                 params |= booster.changes
                 if not (booster.gives_curve and booster.parameter == rounds.parameter):
                     booster = None
-        steps = decompose(self.problem.estimator, params)
+        steps = decompose(self.problem.estimator, params, self.problem.fit_params)
         shares = sharing != "never"
         links = []
         for step in steps[:-1]:

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from skhpo._learners.wrappers import RESAMPLING_PIPELINE, Wrapper, wrapper_of
+from skhpo._learners.wrappers import RESAMPLING_PIPELINE, TRANSFORMED_ARGUMENT, Wrapper, wrapper_of
 from skhpo._sklearn import route_pipeline_arguments
 from skhpo._space.identity import strict_identity
 
@@ -44,9 +44,25 @@ class Step:
         return estimator
 
 
-def decompose(estimator: Any, params: dict[str, Any]) -> tuple[Step, ...]:
-    """The steps to fit, in order, with nested pipelines laid flat. Anything else is one step."""
-    return tuple(_flatten(Step((), estimator, params), is_last=True))
+def decompose(
+    estimator: Any, params: dict[str, Any], arguments: dict[str, Any] | None = None
+) -> tuple[Step, ...]:
+    """The steps to fit, in order, with nested pipelines laid flat. Anything else is one step.
+
+    So is a pipeline that would transform one of the `arguments` of `fit`.
+    """
+    whole = Step((), estimator, params)
+    steps = tuple(_flatten(whole, is_last=True))
+    return (whole,) if arguments and steps[1:] and _transforms(whole, steps, arguments) else steps
+
+
+def _transforms(whole: Step, steps: tuple[Step, ...], arguments: dict[str, Any]) -> bool:
+    try:
+        estimator = whole.build()
+        routed = [route_arguments(estimator, arguments, step.path) for step in steps[1:]]
+    except Exception:  # the fit will report it
+        return False
+    return any(TRANSFORMED_ARGUMENT in given for each in routed for given in each.values())
 
 
 def children(whole: Step, wrapper: Wrapper) -> dict[str, Step] | None:

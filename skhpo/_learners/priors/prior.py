@@ -50,6 +50,8 @@ class Prior:
 
     def __init__(self, own: Configuration, learned: Mapping[str, Any]) -> None:
         self._own, self._starts = own, learned["starts"]
+        if own.kind == "logistic" and "alpha" in own.params:  # from scikit-learn 1.10
+            self._starts = [start | {"alpha": 1 / start["C"]} for start in self._starts]
         self._names = set(self._starts[0])
 
     def canonical(self, name: str) -> str | None:

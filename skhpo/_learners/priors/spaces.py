@@ -125,8 +125,11 @@ def _ranges(own: Configuration) -> Ranges:
             return {"alpha": _log(1e-6, 1e6)}
         case "elastic_net":
             return {"alpha": _log(1e-6, 1e6), "l1_ratio": Real(0.05, 1.0)}
-        case "logistic" | "sgd":
-            return _optional_penalty(params)
+        case "logistic":
+            return _logistic(params)
+        case "sgd":
+            mix = {"l1_ratio": Real(0.0, 1.0)} if params.get("penalty") == "elasticnet" else {}
+            return {"alpha": _log(1e-7, 10.0)} | mix if params.get("penalty") else {}
         case "neighbors":
             ranges: Ranges = {"n_neighbors": _log(1, 50), "weights": ["uniform", "distance"]}
             has_power = params.get("metric") == "minkowski" and not params.get("metric_params")
@@ -187,12 +190,10 @@ def _kernel_machine(params: dict[str, Any]) -> Ranges:
     return ranges | {"epsilon": _log(1e-3, 1.0), "nu": _log(0.02, 0.6)}
 
 
-def _optional_penalty(params: dict[str, Any]) -> Ranges:
-    penalty = params.get("penalty", "deprecated")
-    if penalty is None:
-        return {}
-    ranges: Ranges = {"C": _log(1e-5, 1e5), "alpha": _log(1e-7, 10.0)}
-    # From scikit-learn 1.8, `l1_ratio` alone chooses the penalty of a logistic regression.
-    if penalty == "elasticnet" or (penalty == "deprecated" and params.get("solver") == "saga"):
+def _logistic(params: dict[str, Any]) -> Ranges:
+    # scikit-learn 1.10 replaces C by its inverse, alpha, and refuses both at once.
+    strength = "alpha" if params.get("C", "deprecated") == "deprecated" else "C"
+    ranges: Ranges = {strength: _log(1e-5, 1e5)}
+    if params.get("solver") in ("newton-cd", "newton-cd-gram", "saga"):
         ranges["l1_ratio"] = Real(0.0, 1.0)
     return ranges

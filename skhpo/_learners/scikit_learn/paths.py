@@ -41,8 +41,9 @@ class Rows(NamedTuple):
 class WarmPath:
     """Each fit starts from the last one's coefficients."""
 
-    parameter = "alpha"
-    sign = -1  # of the direction from a strong penalty to a weak one
+    def __init__(self, parameter: str = "alpha", sign: int = -1) -> None:
+        self.parameter = parameter
+        self.sign = sign  # of the direction from a strong penalty to a weak one
 
     def applies(self, params: Mapping[str, Any]) -> bool:
         return isinstance(params["precompute"], bool)
@@ -71,9 +72,6 @@ class WarmPath:
 
 
 class LogisticPath(WarmPath):
-    parameter = "C"
-    sign = 1
-
     def applies(self, params: Mapping[str, Any]) -> bool:
         return bool(params["solver"] != "liblinear")  # it cannot start warm
 
@@ -192,9 +190,9 @@ def _linear_models(
         yield model
 
 
-BY_NAME = {
-    "ElasticNet": ElasticNetPath(),
-    "Lasso": ElasticNetPath(),
-    "LogisticRegression": LogisticPath(),
-    "Ridge": RidgePath(),
+BY_NAME: dict[str, list[WarmPath]] = {
+    "ElasticNet": [ElasticNetPath()],
+    "Lasso": [ElasticNetPath()],
+    "LogisticRegression": [LogisticPath(), LogisticPath("C", sign=1)],
+    "Ridge": [RidgePath()],
 }
