@@ -1,8 +1,9 @@
-"""Answer a round of requests: from the journal, from shared work, or by fitting."""
+"""Answer a round of requests: from the journal, from fits that ran ahead, or by fitting."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,37 @@ from skhpo._evaluation.journal.recorder import Recorder
 from skhpo._evaluation.journal.store import Journal
 from skhpo._evaluation.sharing.planning import Fit, Planner
 from skhpo._evaluation.sharing.stages import StageCache
+from skhpo._evaluation.workers.calls import Workers
 from skhpo._evaluation.workers.dispatch import Deadline, Dispatcher
-from skhpo._evaluation.workers.pool import Workers
 from skhpo._results.outcome import Job, Outcome
 from skhpo._sklearn import openmp_threads
+
+Checkpoint = tuple[int, Any]  # a size, and the model of that size
+NO_CHECKPOINT: Checkpoint = 0, None
+
+
+@dataclass(slots=True, eq=False)
+class Ticket:
+    """A request from when it is first planned until the search has its outcome."""
+
+    request: Request
+    start: Checkpoint  # what the fit may resume
+    asked_as: Job | None = None  # while the search waits for it
+    outcome: Outcome | None = None
+    end: Checkpoint = NO_CHECKPOINT  # what the fit left
 
 
 class Evaluator:
     """The evaluation layer of one `fit`. Only the order of its answers depends on the workers.
 
-    `n_fits` counts the fits that ran, including those that check a journal. Set `needs_work` for a
-    strategy that reads `Outcome.work`.
+    Set `needs_work` for a strategy that reads `Outcome.work`.
+
+    Attributes
+    ----------
+    tickets : dict
+        By job. Between rounds, they are the guesses that the search has not asked for.
+    aliases : dict
+        By row, the number under which it was guessed before it had one.
     """
 
     def __init__(
@@ -39,7 +60,9 @@ class Evaluator:
         needs_work: bool = False,
     ) -> None:
         self.planner, self.problem = planner, planner.problem
-        self.n_fits = 0
+        self.tickets: dict[Job, Ticket] = {}
+        self.aliases: dict[int, int] = {}
+        self._n_fits = 0
         self._X, self._workers = X, workers
         self._recorder = journal and Recorder(
             journal,
@@ -50,7 +73,8 @@ class Evaluator:
             self._repeat,
             needs_work=needs_work,
         )
-        self._checkpoints: dict[tuple[int, int], tuple[int, Any]] = {}
+        self._record: Callable[[Job, Outcome], None]
+        self._checkpoints: dict[tuple[int, int], Checkpoint] = {}
         limit = int(get_config()["working_memory"] * 2**20)
         # Inside someone else's worker, joblib has capped OpenMP, which LightGBM would ignore.
         n_threads = openmp_threads() if openmp_threads() < cpu_count(True) else None
@@ -59,43 +83,117 @@ class Evaluator:
         self._context = FitContext(self.problem, X, planner.splits, cache, n_threads)
         self._dispatcher = workers and Dispatcher(self._context, workers, limit // workers.count)
 
+    @property
+    def n_fits(self) -> int:
+        """The fits that ran, including guesses and those that check a journal."""
+        return self._n_fits + (self._dispatcher.n_unreported if self._dispatcher else 0)
+
     def run(
-        self, requests: list[Request], record: Callable[[Job, Outcome], None], deadline: Deadline
+        self,
+        requests: list[Request],
+        record: Callable[[Job, Outcome], None],
+        deadline: Deadline,
+        guess: Callable[[], Iterable[Request]] | None = None,
     ) -> None:
-        """Call `record` for each job as it finishes. Past the deadline, jobs are left out."""
-        recalled = self._recorder.recall(requests) if self._recorder else {}
-        for job, outcome in recalled.items():
-            record(job, outcome)
-        requests = [request for request in requests if request.job not in recalled]
-        candidates = {request.job: request.candidate for request in requests}
-        fits = self.planner.plan(requests)
-        for fit in fits:
-            self._attach_checkpoint(fit, candidates)
-        shared_time = SharedTime(fits)
+        """Call `record` for each job as it finishes. Past the deadline, jobs are left out.
 
-        def deliver(fit: Fit, report: Report) -> None:
-            shared_time.divide(fit, report)
-            self.n_fits += sum(outcome.fitted for outcome in report.outcomes.values())
-            if self._recorder:
-                self._recorder.store(report.outcomes)
-            if report.checkpoint is not None:
-                job, _, size = fit.members[0]
-                self._checkpoints[candidates[job], job.split] = size, report.checkpoint
-            fit.checkpoint = None
-            for job, outcome in report.outcomes.items():
-                record(job, outcome)
+        Idle workers run what `guess` names. Then, or past the deadline, fits may still be running
+        on return, and `finish` ends them.
+        """
+        self._record = record
+        found = [self._find(request) for request in requests]
+        fresh = iter(self._open([r for r, old in zip(requests, found, strict=True) if not old]))
+        tickets = [ticket or next(fresh) for ticket in found]
+        for request, ticket in zip(requests, tickets, strict=True):
+            ticket.asked_as = request.job
+            self._checkpoints.pop((request.candidate, request.job.split), None)
+        for ticket in tickets:
+            self._hand_over(ticket)
+        while (tickets := [each for each in tickets if each.asked_as]) and not deadline.passed:
+            if dispatcher := self._dispatcher:
+                running = {t for e in dispatcher.errands.values() for t in e.tickets}
+                batch = Batch(self, [ticket for ticket in tickets if ticket not in running])
+                guesses = guess and (lambda: self._plan_guesses(guess()))
+                dispatcher.run(batch.fits, batch, deadline, guesses)
+            else:
+                batch = Batch(self, tickets)
+                for fit, report in self._context.run(batch.fits):
+                    batch.deliver(fit, report)
+                    if deadline.passed:
+                        break
+        for ticket in tickets:
+            ticket.asked_as = None
 
+    def finish(self, *, hurry: bool = False) -> None:
+        """End the fits that still run. With `hurry`, leave those that a cluster cannot stop."""
         if self._dispatcher:
-            self._dispatcher.run(fits, deliver, deadline)
-        elif not deadline.passed:
-            for fit, report in self._context.run(fits):
-                deliver(fit, report)
-                if deadline.passed:
-                    break
+            self._dispatcher.finish(hurry=hurry)
 
     def keep_checkpoints(self, candidates: Collection[int]) -> None:
         """Free the checkpoints of all other candidates."""
         self._checkpoints = {k: v for k, v in self._checkpoints.items() if k[0] in candidates}
+        for ticket in self.tickets.values():
+            if ticket.request.candidate not in candidates:
+                ticket.start, ticket.end = (ticket.start[0], None), NO_CHECKPOINT
+
+    def take_in(self, outcomes: dict[Ticket, Outcome]) -> None:
+        """Count and journal what one fit gave, and pass on what the search waits for."""
+        self._n_fits += sum(outcome.fitted for outcome in outcomes.values())
+        valid = [ticket for ticket in outcomes if self.tickets.get(ticket.request.job) is ticket]
+        valid = [ticket for ticket in valid if not ticket.outcome]
+        for ticket in valid:
+            ticket.outcome, ticket.start = outcomes[ticket], (ticket.start[0], None)
+        if self._recorder:  # a failure is entered only once the search has asked for it
+            self._recorder.store(
+                {t.request.job: outcomes[t] for t in valid if not outcomes[t].error}
+            )
+        for ticket in valid:
+            self._hand_over(ticket)
+
+    def _hand_over(self, ticket: Ticket) -> None:
+        job, request, outcome = ticket.asked_as, ticket.request, ticket.outcome
+        if job and outcome:
+            ticket.asked_as = None
+            del self.tickets[request.job]
+            if outcome.error and self._recorder:
+                self._recorder.store({request.job: outcome})
+            if ticket.end[1] is not None:
+                self._checkpoints[request.candidate, job.split] = ticket.end
+                ticket.end = NO_CHECKPOINT
+            if outcome.test and self._dispatcher:
+                self._dispatcher.has_scores = True
+            self._record(job, outcome)
+
+    def _find(self, request: Request) -> Ticket | None:
+        """The ticket of an earlier request that asks the very same of the same row, if any."""
+        row, split = request.job
+        for job in request.job, Job(self.aliases.get(row, row), split):
+            if ticket := self.tickets.get(job):
+                same = replace(request, job=job, params=ticket.request.params) == ticket.request
+                if same and self._checkpoint(request)[0] <= ticket.start[0]:
+                    return ticket
+                del self.tickets[job]
+        return None
+
+    def _open(self, requests: list[Request]) -> list[Ticket]:
+        """New tickets, with the outcomes that the journal has."""
+        recalled = self._recorder.recall(requests) if self._recorder else {}
+        tickets = [Ticket(r, self._checkpoint(r), outcome=recalled.get(r.job)) for r in requests]
+        self.tickets |= {ticket.request.job: ticket for ticket in tickets}
+        return tickets
+
+    def _checkpoint(self, request: Request) -> Checkpoint:
+        return self._checkpoints.get((request.candidate, request.job.split), NO_CHECKPOINT)
+
+    def _plan_guesses(self, requests: Iterable[Request]) -> Iterator[tuple[Fit, Batch]]:
+        for request in requests:
+            if request.sharing == "always":  # its scores may depend on the others in its round
+                return
+            [ticket] = self._open([request])
+            if not ticket.outcome:
+                ticket.start = deepcopy(ticket.start)  # a thread would train the original
+                batch = Batch(self, [ticket])
+                yield batch.fits[0], batch
 
     def _repeat(self, requests: list[Request]) -> list[Outcome]:
         """Evaluate with a new evaluator, so that no cached step or checkpoint hides a change."""
@@ -104,14 +202,44 @@ class Evaluator:
         requests = [replace(r, job=r.job._replace(row=row)) for row, r in enumerate(requests)]
         outcomes: dict[Job, Outcome] = {}
         evaluator.run(requests, outcomes.__setitem__, Deadline())
-        self.n_fits += evaluator.n_fits
+        self._n_fits += evaluator.n_fits
         return [outcomes[request.job] for request in requests]
 
-    def _attach_checkpoint(self, fit: Fit, candidates: dict[Job, int]) -> None:
-        job, _, size = fit.members[0]
-        key = candidates[job], job.split
-        if key in self._checkpoints and self._checkpoints[key][0] < size:
-            fit.checkpoint = self._checkpoints.pop(key)[1]
+
+class Batch:
+    """Tickets that were planned together, and so share fits and pipeline steps."""
+
+    def __init__(self, evaluator: Evaluator, tickets: list[Ticket]) -> None:
+        self._evaluator = evaluator
+        self._tickets = {ticket.request.job: ticket for ticket in tickets}
+        self.fits = evaluator.planner.plan([ticket.request for ticket in tickets])
+        self._shared_time = SharedTime(self.fits)
+        for fit in self.fits:
+            size, model = self._tickets[fit.members[0].job].start
+            fit.checkpoint = model if size < fit.members[0].size else None
+
+    def tickets(self, fit: Fit) -> list[Ticket]:
+        return [self._tickets[member.job] for member in fit.members]
+
+    def wants(self, fit: Fit) -> bool:
+        return any(self._tickets[member.job].asked_as for member in fit.members)
+
+    def deliver(self, fit: Fit, report: Report) -> None:
+        self._shared_time.divide(fit, report)
+        if report.outcomes:
+            self.tickets(fit)[0].end = fit.members[0].size, report.checkpoint
+            fit.checkpoint = None
+            self._evaluator.take_in({self._tickets[j]: o for j, o in report.outcomes.items()})
+
+    def give_back(self, fit: Fit) -> None:
+        tickets = self._evaluator.tickets
+        for ticket in self.tickets(fit):
+            if not ticket.asked_as and tickets.get(ticket.request.job) is ticket:
+                del tickets[ticket.request.job]
+
+    def give_up(self, job: Job, outcome: Outcome) -> None:
+        waiting = [t for j, t in self._tickets.items() if j.row == job.row and not t.outcome]
+        self._evaluator.take_in({ticket: replace(outcome, fitted=False) for ticket in waiting})
 
 
 class SharedTime:

@@ -23,6 +23,7 @@ SERVICE_THREADS = (
     "joblib.externals.loky.",
     "multiprocessing.queues",
     "pydevd",
+    "skhpo._evaluation.workers.processes",
     "tqdm.",
 )
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from skhpo._evaluation.evaluator import Evaluator
+from skhpo._evaluation.jobs import Request
 from skhpo._evaluation.journal.store import Journal
 from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.threads import blas_threads
@@ -13,6 +14,7 @@ from skhpo._search.metrics import settle_metrics
 from skhpo._search.plan import Plan
 from skhpo._search.progress import Progress
 from skhpo._search.rounds import CurveRequests
+from skhpo._search.speculation import Speculation
 
 
 def run_search(
@@ -25,11 +27,12 @@ def run_search(
     deadline: Deadline,
 ) -> None:
     """Fill the plan's record."""
-    with open_workers(search.n_jobs, search.pre_dispatch) as workers:
+    with open_workers(search.n_jobs, search.pre_dispatch, search.fit_timeout) as workers:
         choices, needs_work = plan.choices(), plan.needs_work
         evaluator = Evaluator(planner, X, workers, journal, choices, needs_work=needs_work)
         try:
             _run_rounds(search, plan, evaluator, progress, deadline)
+            evaluator.finish(hurry=deadline.passed)
         finally:
             plan.record.n_fits = evaluator.n_fits
 
@@ -39,8 +42,10 @@ def _run_rounds(
 ) -> None:
     record, strategy = plan.record, plan.strategy
 
-    curves = CurveRequests(record, evaluator.planner, search.constraint)
-    complete = curves.complete if search.early_stopping else lambda request: request
+    curves = CurveRequests(
+        record, evaluator.planner, search.constraint, enabled=search.early_stopping
+    )
+    speculation = Speculation(plan, evaluator, curves)
 
     def store(job: Job, outcome: Outcome) -> None:
         if outcome.test and not record.metrics:  # a callable scorer names its metrics only now
@@ -49,17 +54,27 @@ def _run_rounds(
         if progress.finish_job(job, outcome):
             deadline.at = 0.0
 
+    def run_round(requests: list[Request], *, closing: bool) -> None:
+        jobs = [request.job for request in requests]
+        record.ask(jobs)
+        curves.note_asked(jobs)
+        progress.start_round(jobs)
+        if closing:
+            evaluator.run(requests, store, Deadline())
+        else:
+            evaluator.run(requests, store, deadline, speculation.guesses)
+        # Keep the outcomes in the order of asking, which no worker's timing can change.
+        record.outcomes |= {job: record.outcomes.pop(job) for job in jobs if record.done[job]}
+
     while True:
         closing = deadline.passed
+        if closing and (finished := speculation.better_winner()):
+            run_round(finished, closing=True)
         with blas_threads(1):  # the thread count would change the last bits, and the proposals
             jobs = strategy.closing_round() if closing else strategy.next_round()
         jobs = curves.to_extend(closing=closing) + jobs
         evaluator.keep_checkpoints(plan.live_candidates())
         if not jobs:
             return
-        record.ask(jobs)
-        progress.start_round(jobs)
-        requests = [complete(plan.request(job)) for job in jobs]
-        evaluator.run(requests, store, Deadline() if closing else deadline)
-        # Keep the outcomes in the order of asking, which no worker's timing can change.
-        record.outcomes |= {job: record.outcomes.pop(job) for job in jobs if record.done[job]}
+        speculation.note_new_rows()
+        run_round([curves.complete(plan.request(job)) for job in jobs], closing=closing)

@@ -8,8 +8,8 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 
+from skhpo._evaluation.workers.pool import count_own_workers
 from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.plan import Plan
@@ -40,8 +40,9 @@ n_initial : int or "auto", default="auto"
 initial_params : dict or list of dicts, default=None
     Candidates to evaluate first, on all splits. Each gives every active parameter a value.
 fits_per_round : int or "auto", default="auto"
-    How many fits are planned at once, and so can run in parallel. "auto" starts small and grows
-    with the fits made so far. The result depends on this value, but never on `n_jobs`.
+    How many fits are planned at once; spare workers run likely further ones. "auto" starts small
+    and grows with the fits made so far. A seeded result depends on this value, but never on
+    `n_jobs`. See :doc:`/workers`.
 patience : int, default=None
     Stop after this many candidates without a new leader, counted from the end of the start.
 racing : bool or "auto", default="auto"
@@ -53,8 +54,9 @@ racing : bool or "auto", default="auto"
 def _warn_of_idle_workers(size: int, n_workers: int) -> None:
     if n_workers > 2 * size:
         warnings.warn(
-            f"Most of the {n_workers} workers will idle, as a round has about {size} fits. Set "
-            f"fits_per_round={n_workers} to use them all, at the price of somewhat more fits.",
+            f"Most of the {n_workers} workers will idle or run guesses, as a round has about "
+            f"{size} fits. Set fits_per_round={n_workers} to plan for them all, at the price of "
+            "somewhat more fits.",
             stacklevel=5,
         )
 
@@ -83,6 +85,9 @@ class ModelBasedSearchCV(FoldSearchCV):
         n_rows = int(np.mean([len(split.train) for split in splits]))
         _, n_features, *_ = *getattr(inputs.X, "shape", (n_rows,)), USUAL_FEATURES
         self._prior = LearnerPrior(self.estimator, self._space, n_rows, n_features)
+        n_workers = count_own_workers(self.n_jobs)
+        # Without a seed or a journal there is no result to repeat, so rounds may suit the workers.
+        adapts = self.fits_per_round == "auto" and self.random_state is None and not self.journal
         options = SearchOptions(
             n_iter=self.n_iter,
             n_initial=self.n_initial,
@@ -90,11 +95,13 @@ class ModelBasedSearchCV(FoldSearchCV):
             fits_per_round=self.fits_per_round,
             patience=self.patience,
             probes_splits=self.racing == "auto" and self._races() and record.time_ordered,
+            n_workers=n_workers if adapts else 1,
             prior=self._prior,
             seed=inputs.proposal_seed,
         )
         strategy = ModelBasedStrategy(race, self._space, options, self._policy(race, options.seed))
-        _warn_of_idle_workers(strategy.usual_round_size(), effective_n_jobs(self.n_jobs))
+        if not adapts:
+            _warn_of_idle_workers(strategy.usual_round_size(), n_workers)
         return Plan(strategy, record, splits, self.n_iter, needs_work=True)
 
 

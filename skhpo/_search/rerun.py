@@ -122,7 +122,8 @@ class Rerun:
         requests = self.requests(rows)
         answers: dict[Job, Any] = {}
         search = self.search
-        with without_autologging(), open_workers(search.n_jobs, search.pre_dispatch) as workers:
+        options = search.n_jobs, search.pre_dispatch, search.fit_timeout
+        with without_autologging(), open_workers(*options) as workers:
             evaluator = Evaluator(planner, self.X, workers, None, ())
             evaluator.run([r for each in requests for r in each], answers.__setitem__, Deadline())
         return [[getattr(answers[r.job], "value", None) for r in each] for each in requests]

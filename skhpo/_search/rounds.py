@@ -6,15 +6,15 @@ from typing import Any
 
 from skhpo._evaluation.jobs import Request, Rounds
 from skhpo._evaluation.sharing.planning import Planner
-from skhpo._results.curves import mean_curve
+from skhpo._results.curves import mean_curve, peak
 from skhpo._results.outcome import Job
 from skhpo._results.record import Record
 from skhpo._space import Dimension, Integer
 from skhpo._space.ladder import Ladder
 from skhpo._space.parsing import Constraint, allows
 
-# A later split grows at least this many times as far as the peak so far, since a curve that turns
-# out too short has to be fitted again from the start.
+# A later split grows at least this many times as far as the first one peaked, since a curve that
+# turns out too short has to be fitted again from the start.
 MARGIN = 1.25
 # A curve is fitted again where the others peak this many times as late as it stopped, which costs
 # little beside them. For a row that may win, any later peak is enough.
@@ -46,21 +46,34 @@ def _probes(alternative: Mapping[str, Dimension]) -> Iterator[dict[str, Any]]:
 class CurveRequests:
     """Asks for curves, and for longer ones where a split stopped too early for the others."""
 
-    def __init__(self, record: Record, planner: Planner, constraint: Constraint | None) -> None:
+    def __init__(
+        self, record: Record, planner: Planner, constraint: Constraint | None, *, enabled: bool
+    ) -> None:
         self.record, self._planner, self._constraint = record, planner, constraint
+        self._enabled = enabled
+        self._first: dict[int, int] = {}  # by row, the split that it was first asked for
         self._rounds: dict[int, Rounds | None] = {}  # by row
         self._least: dict[Job, int] = {}  # of the jobs that were asked for a second time
         self._unsettled: set[int] = set()  # the rows that may have a curve that is too short
 
+    def for_record(self, record: Record) -> CurveRequests:
+        return CurveRequests(record, self._planner, self._constraint, enabled=self._enabled)
+
+    def can_foresee(self, row: int) -> bool:
+        """Whether the row's further requests are known by now."""
+        return not self._rounds_of(row) or self._first.get(row) in self.record.curves(row)
+
+    def note_asked(self, jobs: list[Job]) -> None:
+        self._unsettled.update(job.row for job in jobs if self._rounds_of(job.row))
+
     def complete(self, request: Request) -> Request:
         """The request, with a ladder in place of its number of rounds if its row has one."""
         job, record = request.job, self.record
-        if job.row not in self._rounds:
-            self._rounds[job.row] = self._find_rounds(job.row)
-        if (rounds := self._rounds[job.row]) is None:
+        if (rounds := self._rounds_of(job.row)) is None:
             return request
-        self._unsettled.add(job.row)
-        least = MARGIN * request.params[rounds.parameter] if record.curves(job.row) else 0
+        # Only the first curve counts, so that a request is the same whenever it is made after it.
+        first = record.curves(job.row).get(self._first.setdefault(job.row, job.split))
+        least = MARGIN * first.rounds[peak([first], record.curve_metric)] if first else 0
         rounds = replace(rounds, least=self._least.get(job, int(least)))
         params = request.params | {rounds.parameter: rounds.ladder[-1]}
         return replace(request, params=params, rounds=rounds)
@@ -87,6 +100,11 @@ class CurveRequests:
                         jobs.append(job)
         self._unsettled.clear()
         return jobs
+
+    def _rounds_of(self, row: int) -> Rounds | None:
+        if self._enabled and row not in self._rounds:
+            self._rounds[row] = self._find_rounds(row)
+        return self._rounds.get(row)
 
     def _find_rounds(self, index: int) -> Rounds | None:
         """A ladder comes from the space, or from a learner that asks for early stopping itself."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from skhpo._results.outcome import Job
 from skhpo._results.record import Row
+from skhpo._strategy.guesses import Prospect
 from skhpo._strategy.racing import Race
 
 N_FIRST_SPLITS = 3  # before any cell is dropped, as in Kuhn's (2014) futility analysis
@@ -32,6 +33,9 @@ class GridStrategy:
 
     def closing_round(self) -> list[Job]:
         return self.race.close()
+
+    def prospects(self) -> list[Prospect]:
+        return []
 
     def progress(self) -> float:
         return len(self.record.outcomes) / self.record.done.size

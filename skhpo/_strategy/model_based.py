@@ -13,6 +13,7 @@ from skhpo._results.record import Row
 from skhpo._space import Space
 from skhpo._space.identity import identity
 from skhpo._space.parsing import allows
+from skhpo._strategy.guesses import Prospect
 from skhpo._strategy.prior import Prior
 from skhpo._strategy.racing import Race, agreement
 
@@ -31,6 +32,14 @@ MAX_ROUND = 64
 NEW_SHARE = 0.5  # of a round's fits beyond the first four, at least this share starts candidates
 # At the end, a row goes on while it is this likely to beat the leader. Tuned likewise.
 FINISH_CHANCE = 0.1
+# The shortlist holds this many points, or as many as a round has picks. Each is this many times as
+# likely to be picked as the one before it. Tuned likewise, with simulated workers.
+MIN_LISTED = 8
+FIRST_LISTED_CHANCE, LISTED_DECAY = 0.6, 0.9
+# A fresh point replaces a listed one if its log rating is this much higher: with automatic rounds,
+# and where `fits_per_round` tells of many workers. Tuned likewise.
+LOYALTY, FIXED_LOYALTY = 0.5, 2.5
+MIN_ROUNDS = 8  # that the model keeps when rounds follow the workers, at two fits a candidate
 USUAL_SPLITS_EACH = 2  # what a raced candidate saw on average in those searches
 
 
@@ -44,15 +53,35 @@ class SearchOptions:
     fits_per_round: int | Auto
     patience: int | None
     probes_splits: bool  # race only if the splits rank the first few candidates alike
+    n_workers: int  # that automatic rounds should fill; one where the result must be repeatable
     prior: Prior
     seed: int
+
+
+class Start(NamedTuple):
+    """A point that has no row yet, and the group on which it would start."""
+
+    point: Floats
+    group: int
+
+
+class Wish(NamedTuple):
+    """What a policy is to pick for a round."""
+
+    n_picks: int  # groups to run, at most
+    min_new: int  # of them, those that must start a point
+    taken: Container[Hashable]  # the keys of points that may not start
+    shortlist: list[Start]  # the runners-up of the last round, best first
+    loyalty: float  # in log units, how much better than a listed point a fresh one has to be
+    n_listed: int  # the length of the next shortlist
 
 
 class Picks(NamedTuple):
     """Where the fits of a round go."""
 
     resumed: list[tuple[int, int]]  # (row, group)
-    new: list[tuple[Floats, int]]  # (point, group)
+    new: list[Start]
+    shortlist: list[Start]
 
 
 class Policy(Protocol):
@@ -60,8 +89,8 @@ class Policy(Protocol):
 
     growth: float  # an automatic round is as large as this share of the fits before it
 
-    def pick(self, n_picks: int, min_new: int, taken: Container[Hashable]) -> Picks:
-        """Up to `n_picks` groups to run, at least `min_new` of them of points not `taken`."""
+    def pick(self, wish: Wish) -> Picks:
+        """The groups to run now, and the new points that would come next."""
 
 
 class ModelBasedStrategy:
@@ -69,6 +98,9 @@ class ModelBasedStrategy:
 
     Rounds are planned as if there were no budget, and then cut to it. That is why a longer search
     begins as a shorter one did.
+
+    The policy keeps a shortlist of runners-up, and prefers them to fresh points that are hardly
+    better. That costs one worker next to nothing, and tells many workers what to fit ahead.
     """
 
     def __init__(self, race: Race, space: Space, options: SearchOptions, policy: Policy) -> None:
@@ -87,6 +119,7 @@ class ModelBasedStrategy:
         self._taken: set[Hashable] = set()
         self._stream = self._design()
         self._backlog: list[Job] = []
+        self._shortlist: list[Start] = []
         self._ran_out = False
         self._leader: int | None = None
         self._n_rows_at_last_gain = 0
@@ -117,6 +150,15 @@ class ModelBasedStrategy:
             self._start(1)
         return self.race.close()
 
+    def prospects(self) -> list[Prospect]:
+        chances = FIRST_LISTED_CHANCE * LISTED_DECAY ** np.arange(len(self._shortlist))
+        return [
+            Prospect(Row(self.space.params(point), point), group, chance)
+            for (point, group), chance in zip(
+                self._shortlist[: self._room()], chances, strict=False
+            )
+        ]
+
     def progress(self) -> float:
         # The last part is kept for the end of the race.
         return float(0.95 * self.record.done.any(axis=1).sum() / self.options.n_iter)
@@ -140,7 +182,8 @@ class ModelBasedStrategy:
         least = 2 if self.record.n_splits == 1 else FIRST_ROUND
         size = max(2 * int(self.policy.growth * n_evaluations / 2), least)
         widest = WIDE_ROUND * max(1, n_evaluations // (WIDE_ROUND * LATE_GROWTH))
-        return min(size, widest, MAX_ROUND)
+        filling = min(self.options.n_workers, USUAL_SPLITS_EACH * self.options.n_iter // MIN_ROUNDS)
+        return max(min(size, widest, MAX_ROUND), filling)
 
     def _design(self) -> Iterator[Floats]:
         """Points that need no model."""
@@ -194,7 +237,11 @@ class ModelBasedStrategy:
             return
         # However close the race, a large round also moves the search on.
         min_new = int(max(n_picks - FIRST_ROUND, 0) * NEW_SHARE)
-        picks = self.policy.pick(n_picks, min_new, self._taken) if has_scores else Picks([], [])
+        loyalty = LOYALTY if self._automatic or size <= FIRST_ROUND else FIXED_LOYALTY
+        n_listed = max(n_picks, MIN_LISTED)
+        wish = Wish(n_picks, min_new, self._taken, self._shortlist, loyalty, n_listed)
+        picks = self.policy.pick(wish) if has_scores else Picks([], [], [])
+        self._shortlist = picks.shortlist
         self._queue(self.race.jobs_of(picks.resumed))
         for point, group in picks.new[: self._room()]:
             self._queue(self.race.jobs(self._add(point, self.space.params(point)), [group]))

@@ -1,11 +1,12 @@
 """The race: which rows get further splits, and which splits (Maron and Moore, 1994)."""
 
 from collections.abc import Iterable, Sequence
+from itertools import count
 
 import numpy as np
 from scipy.stats import rankdata
 
-from skhpo._arrays import Floats
+from skhpo._arrays import Floats, Mask
 from skhpo._results.estimates import ROUNDING
 from skhpo._results.outcome import Job
 from skhpo._results.record import Record
@@ -37,6 +38,7 @@ class Race:
         record.groups = groups
         self._closed = False
         self._n_last_tries = 0
+        self._turns = count(1)
 
     def jobs(self, row: int, groups: Iterable[int]) -> list[Job]:
         return [Job(row, split) for group in groups for split in self.record.groups[group]]
@@ -46,27 +48,38 @@ class Race:
         scales = self.record.estimates().scales
         return np.array([scales[group].sum() for group in self.record.groups]) / len(scales)
 
-    def first_group(self, row: int) -> int:
-        """The group on which a new row starts.
+    def first_group(self) -> int:
+        """The group on which the next proposed point is to start.
 
         Groups take turns, so that no one split's noise steers the search, and those that weigh
         more in the mean take more turns.
         """
-        return int(np.searchsorted(np.cumsum(self.group_scales())[:-1], row * GOLDEN_RATIO % 1))
+        turn = next(self._turns) * GOLDEN_RATIO % 1
+        return int(np.searchsorted(np.cumsum(self.group_scales())[:-1], turn))
+
+    def group_order(self) -> list[int]:
+        """The order in which a row gets further groups."""
+        if self.in_order:
+            return list(range(len(self.record.groups)))
+        return list(np.argsort(-self.group_scales(), kind="stable").tolist())
 
     def groups_left(self, row: int) -> list[int]:
         """The groups that `row` was not asked for, in the order in which it would get them."""
         groups, asked = self.record.groups, self.record.asked[row]
-        order: Iterable[int] = range(len(groups))
-        if not self.in_order:
-            order = np.argsort(-self.group_scales(), kind="stable").tolist()
-        return [group for group in order if not asked[groups[group][0]]]
+        return [group for group in self.group_order() if not asked[groups[group][0]]]
 
     def paused(self) -> list[int]:
         """The rows that have a score, and splits left to ask for."""
         record = self.record
         is_paused = np.isfinite(record.scores).any(axis=1) & ~record.asked.all(axis=1)
         return list(np.flatnonzero(is_paused).tolist())
+
+    def superseded(self) -> Mask:
+        """Shape (n_rows,); whether the row's candidate has a later row, on a higher rung."""
+        candidates = self.record.candidates
+        later = np.ones(len(candidates), bool)
+        later[len(candidates) - 1 - np.unique(candidates[::-1], return_index=True)[1]] = False
+        return np.asarray(later & (candidates >= 0))
 
     def ranked(self, rows: Sequence[int]) -> list[int]:
         """Rows of one resource, best first. Among equals the earlier stays ahead."""

@@ -56,9 +56,10 @@ def test_a_worker_that_is_killed_once_costs_no_result(tmp_path):
     assert_same_results(search.cv_results_, healthy.cv_results_)
 
 
-def test_ctrl_c_stops_workers_at_once_and_leaves_nothing(tmp_path):
+@pytest.mark.parametrize("fit_timeout", [None, 900])
+def test_ctrl_c_stops_workers_at_once_and_leaves_nothing(fit_timeout, tmp_path):
     script = f"""
-import multiprocessing, os, signal, time
+import multiprocessing, os, signal, threading
 import numpy as np
 from fakes import Logged, Shift
 from sklearn.pipeline import make_pipeline
@@ -66,13 +67,18 @@ from skhpo import BlockedGridSearchCV
 signal.signal(signal.SIGINT, signal.default_int_handler)
 pipeline = make_pipeline(Shift(), Logged(folder={str(tmp_path)!r}))
 search = BlockedGridSearchCV(pipeline, {{"shift__seconds": [0, 600]}}, cv=2, n_jobs=2)
+search.set_params(fit_timeout={fit_timeout})
 try:
     search.fit(np.zeros((999, 999)), np.zeros(999))
 except KeyboardInterrupt:
     print(search.cv_results_["params"], search.cv_results_["status"])
     print(multiprocessing.active_children(), [f for _, _, f in os.walk({str(tmp_path)!r}) if f])
+    print(threading.active_count())
 """
-    environment = os.environ | {"JOBLIB_TEMP_FOLDER": str(tmp_path / "shared")}
+    environment = os.environ | {
+        "JOBLIB_TEMP_FOLDER": str(tmp_path / "shared"),
+        "TMPDIR": str(tmp_path),
+    }
     with subprocess.Popen(
         [sys.executable, "-W", "error", "-c", script],
         cwd=Path(__file__).parents[1],
@@ -86,7 +92,7 @@ except KeyboardInterrupt:
         time.sleep(1)
         process.send_signal(signal.SIGINT)
         printed = process.communicate(timeout=60)[0]
-    assert printed.splitlines() == ["[{'shift__seconds': 0}] ['complete']", "[] [['fits']]"]
+    assert printed.splitlines() == ["[{'shift__seconds': 0}] ['complete']", "[] [['fits']]", "1"]
 
 
 def test_a_huge_grid_is_refused_under_a_memory_cap():

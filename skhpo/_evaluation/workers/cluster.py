@@ -4,18 +4,21 @@ The backend's own dispatch sends the data again on every call, to a single worke
 ever on a task that kills its workers. So we use its client directly.
 """
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
-from itertools import islice
+from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack
+from functools import partial
+from time import monotonic
 from typing import Any
 
 from dask import config
-from distributed import KilledWorker, as_completed
-from joblib import parallel_config
+from distributed import KilledWorker
+from joblib.parallel import ThreadingBackend
 
-from skhpo._evaluation.workers.calls import Call, WorkerLost
+from skhpo._evaluation.workers.calls import Call, WorkerLost, Workers
 from skhpo._evaluation.workers.tasks import TaskResult, run_task
 from skhpo._sklearn import with_current_settings
+
+EMPTY_SECONDS = 120  # a cluster may be without workers for this long, as when it replaces them
 
 
 class _Box:
@@ -31,53 +34,65 @@ def _keep(box: _Box) -> _Box:
 
 def _run_boxed(function: _Box, task: _Box, nodes: _Box, *recurring: _Box) -> Any:
     problem, X, split, *stages = (box.value for box in recurring)
-    with parallel_config(backend="threading"):  # a Dask worker may not start processes
-        stages_by_node = dict(zip(nodes.value, stages, strict=True))
-        return function.value(task.value, problem, X, split, stages_by_node)
+    stages_by_node = dict(zip(nodes.value, stages, strict=True))
+    return function.value(task.value, problem, X, split, stages_by_node)
 
 
-class ClusterWorkers:
-    threads_each = 1  # Dask counts each of its threads as a worker
-
-    def __init__(self, backend: Any, count: int, n_ahead: int | None) -> None:
-        self.count, self._n_ahead = count, n_ahead
-        self._backend, self._client = backend, backend.client
+class ClusterWorkers(Workers):
+    def __init__(self, backend: Any, count: int, n_ahead: int, stack: ExitStack) -> None:
+        super().__init__(backend, count, n_ahead)
+        self.n_cores = 0 if backend.nesting_level else count
+        self.threads_each = 1  # Dask counts each of its threads as a worker
+        self._client = backend.client
+        # Learners get threads, since a Dask worker may not start processes.
+        self._function = _Box(partial(with_current_settings(run_task), ThreadingBackend(1)))
         self._sent: dict[int, tuple[Any, Any]] = {}
+        self._running: set[Any] = set()
+        self._checked_at = self._staffed_at = monotonic()
+        stack.enter_context(backend.retrieval_context())
 
-    def run(self, calls: Iterator[Call], receive: Callable[[TaskResult], None]) -> None:
-        function = _Box(with_current_settings(run_task))
-        finished = as_completed(loop=self._client.loop)  # type: ignore[no-untyped-call]
-        running = set()
-
-        def submit(n_calls: int | None) -> None:
-            for call in islice(calls, n_calls):
-                running.add(future := self._submit(function, call))
-                finished.add(future)  # type: ignore[no-untyped-call]
-
-        try:
-            with self._backend.retrieval_context():
-                submit(self._n_ahead)
-                for future in finished:
-                    result = future.result()
-                    running.remove(future)
-                    submit(1)
-                    receive(result)
-        except (KilledWorker, CancelledError) as error:
-            self._sent.clear()  # a task of data may have been blamed for the deaths too
-            raise WorkerLost(str(error)) from error
-        finally:
-            if running:
-                self._client.cancel(list(running))
-
-    def _submit(self, function: _Box, call: Call) -> Any:
+    def submit(self, call: Call) -> Future[TaskResult]:
         recurring = map(self._once, (call.problem, call.X, call.split, *call.stages.values()))
-        boxes = function, _Box(call.task), _Box(list(call.stages)), *recurring
-        return self._client.submit(_run_boxed, *boxes, pure=False, **self._backend.submit_kwargs)
+        boxes = self._function, _Box(call.task), _Box(list(call.stages)), *recurring
+        remote = self._client.submit(_run_boxed, *boxes, pure=False, **self.backend.submit_kwargs)
+        future: Future[TaskResult] = Future()
+
+        def settle(remote: Any) -> None:
+            self._running.discard(remote)
+            try:
+                future.set_result(remote.result())
+            except (KilledWorker, CancelledError) as error:
+                self._sent = {}  # a task of data may have been blamed for the deaths too
+                future.set_exception(WorkerLost(str(error)))
+            except BaseException as error:
+                future.set_exception(error)
+
+        self._running.add(remote)
+        self._staffed_at = monotonic()
+        remote.add_done_callback(settle)
+        return future
+
+    def abort(self) -> None:
+        if running := list(self._running):
+            self._client.cancel(running)
+
+    def check(self) -> None:
+        if (now := monotonic()) < self._checked_at + 1:
+            return
+        self._checked_at = now
+        if self._client.nthreads():
+            self._staffed_at = now
+        elif now > self._staffed_at + EMPTY_SECONDS:
+            raise RuntimeError(
+                f"The Dask cluster has had no worker for {EMPTY_SECONDS} seconds. If fits crashed "
+                "them, start workers with a nanny, which replaces them."
+            )
 
     def _once(self, value: Any) -> Any:
         # As a task, which Dask recomputes if its workers die. Scattered data would be lost, and a
         # broadcast waits for ever on a worker that dies meanwhile.
-        if id(value) not in self._sent:
+        sent = self._sent
+        if id(value) not in sent:
             with config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-                self._sent[id(value)] = value, self._client.submit(_keep, _Box(value), pure=False)
-        return self._sent[id(value)][1]
+                sent[id(value)] = value, self._client.submit(_keep, _Box(value), pure=False)
+        return sent[id(value)][1]

@@ -1,21 +1,25 @@
-"""Share a round's fits out among workers, so that sharing survives and nobody idles."""
+"""Share fits out among workers, so that sharing survives and nobody idles."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
-from math import ceil, log2
-from statistics import fmean
-from time import time
+from math import inf
+from queue import Empty, SimpleQueue
+from time import monotonic, time
 
 from skhpo._evaluation.fitting import FitContext, Report
 from skhpo._evaluation.sharing.planning import Fit
 from skhpo._evaluation.sharing.stages import size_in_bytes
-from skhpo._evaluation.workers.pool import Call, WorkerLost, Workers
-from skhpo._evaluation.workers.tasks import TASK_SECONDS, Task, TaskResult
+from skhpo._evaluation.workers.calls import POLL_SECONDS, Call, TimedOut, WorkerLost, Workers
+from skhpo._evaluation.workers.chunks import Chunk, Chunker
+from skhpo._evaluation.workers.errands import Client, Errand
+from skhpo._evaluation.workers.spare import Guess, SpareWork
+from skhpo._evaluation.workers.tasks import TASK_SECONDS, Exited, Task, TaskResult
 from skhpo._results.outcome import Outcome
 
-Deliver = Callable[[Fit, Report], None]
-Chunk = tuple[list[Fit], int]  # fits, and the depth to prepare (0 to fit them)
+# A recalled task gets this long to return before it is killed: about what new workers would cost.
+GRACE_SECONDS = 1.0
 
 
 @dataclass
@@ -30,125 +34,195 @@ class Deadline:
 
 
 class Dispatcher:
-    """Shared prefixes are fitted first and held by the parent; fits then start from them.
+    """Sends wanted fits first and guesses to the workers that are left, across rounds.
 
-    Held stages stay until the search ends, since joblib keeps its copy of them that long. Once
-    the cache is full, fits that share a prefix go out together and their worker fits it.
+    Shared prefixes are fitted first and held by the parent; fits then start from them. Held stages
+    stay until the search ends, since joblib keeps its copy of them that long. Once the cache is
+    full, fits that share a prefix go out together and their worker fits it.
+
+    Attributes
+    ----------
+    n_unreported : int
+        The fits that began and left no outcome.
+    has_scores : bool
+        Whether the search has a row to complete once the time is up. Until then it waits for one.
     """
 
     def __init__(self, context: FitContext, workers: Workers, worker_cache_limit: int) -> None:
         self.context, self.cache, self.workers = context, context.cache, workers
+        self.errands: dict[Future[TaskResult], Errand] = {}
+        self.n_unreported = 0
+        self.has_scores = False
+        self._chunker, self._spare = Chunker(context, workers), SpareWork(workers)
+        self._finished: SimpleQueue[Future[TaskResult]] = SimpleQueue()
         self._worker_cache_limit = worker_cache_limit
         self._stage_bytes: int | None = None
-        self._fit_seconds = TASK_SECONDS
-        self._seconds_per_work: dict[int, float] = {}  # by model
+        self._prepared: set[int] = set()
+        self._suspects: list[tuple[Fit, Client]] = []
 
-    def run(self, fits: list[Fit], deliver: Deliver, deadline: Deadline) -> None:
-        waiting = dict.fromkeys(fits)
-
-        def finish(fit: Fit, report: Report) -> None:
-            waiting.pop(fit, None)
-            seconds = sum(out.fit_time + out.score_time for out in report.outcomes.values())
-            self._seconds_per_work[fit.model] = seconds / self._work(fit)
-            deliver(fit, report)
-
+    def run(self, fits: list[Fit], client: Client, deadline: Deadline, guess: Guess | None) -> None:
+        """Return once no wanted fit runs, or the time is up. Some fits may have come back unrun."""
         self.cache.expect(fits)
-        self._prepare(fits, deliver, deadline)
-        while waiting and not deadline.passed:
-            suspects, _ = self._send(self._chunks(list(waiting)), finish, deadline)
-            for fit in suspects:
-                del waiting[fit]
-                for single in fit.alone():
-                    self._run_alone(single, finish, deadline)
+        self._chunker.n_unsent = len(fits)
+        self._prepare(fits, client, deadline)
+        self._send(self._chunker.chunks(fits), client, deadline, guess)
+        while self._suspects:
+            fit, owner = self._suspects.pop(0)
+            for single in filter(owner.wants, fit.alone()):
+                self._send([([single], 0)], owner, deadline, alone=True)
 
-    def _run_alone(self, fit: Fit, deliver: Deliver, deadline: Deadline) -> None:
-        _, crash = self._send([([fit], 0)], deliver, deadline)
-        if crash is not None:
-            job, params, _ = fit.members[0]
-            message = f"The worker process died while it ran {params} on split {job.split}, alone."
-            if self.context.problem.raises:
-                raise RuntimeError(message) from crash
-            outcome = Outcome(error=f"{message}\n{crash}\n", fitted=True)
-            deliver(fit, Report({job: outcome}))
+    def finish(self, *, hurry: bool) -> None:
+        """End the tasks that nobody waits for. Without `hurry`, wait for those that must run on."""
+        self._recall(len(self.errands))
+        limit = monotonic() + GRACE_SECONDS if hurry or self.workers.can_kill else inf
+        while self.errands and monotonic() < limit:
+            self._collect()
+        if self.errands:
+            self._abort()
 
-    def _prepare(self, fits: list[Fit], deliver: Deliver, deadline: Deadline) -> None:
+    def _prepare(self, fits: list[Fit], client: Client, deadline: Deadline) -> None:
         """Fit the shared prefixes, level by level, as far as the cache has room for them."""
-        tried: set[int] = set()
         while not deadline.passed:
             wanted: dict[int, Chunk] = {}
             for fit in fits:
-                depth = self._next_branch(fit)
-                if depth and fit.nodes[depth - 1] not in tried:
+                depth = self._chunker.next_branch(fit)
+                if depth and fit.nodes[depth - 1] not in self._prepared:
                     wanted.setdefault(fit.nodes[depth - 1], ([fit], depth))
             if not wanted:
                 return
             n_affordable = self._room // (self._stage_bytes or size_in_bytes(self.context.X) or 1)
-            if self._stage_bytes is None:  # a guess, which must not commit many workers' time
+            if self._stage_bytes is None:  # an estimate, which must not commit many workers' time
                 n_affordable = min(n_affordable, 4 * self.workers.count)
             nodes = list(wanted)[:n_affordable]
             if not nodes:
                 return
-            tried.update(nodes)
-            self._send([wanted[node] for node in nodes], deliver, deadline)
-
-    def _next_branch(self, fit: Fit) -> int:
-        """The first depth that other fits share and the cache lacks, or 0."""
-        depths = range(self.cache.depth(fit) + 1, len(fit.nodes) + 1)
-        return next((depth for depth in depths if self.cache.branches_at(fit, depth)), 0)
-
-    def _chunks(self, fits: list[Fit]) -> Iterator[Chunk]:
-        """Longest first. Chunks are cut as they are needed, from the times seen by then."""
-        rates = dict(self._seconds_per_work)
-        usual = fmean(rates.values()) if rates else 1.0
-        # Coarse, so that fits of about one length stay in order and rows finish one by one.
-        fits.sort(key=lambda f: -round(2 * log2(1e-9 + self._work(f) * rates.get(f.model, usual))))
-        lanes: dict[tuple[int, int | None], deque[Fit]] = defaultdict(deque)
-        keys = []
-        for fit in fits:
-            depth = self._next_branch(fit)
-            keys.append((fit.split, fit.nodes[depth - 1] if depth else None))
-            lanes[keys[-1]].append(fit)
-        n_left = len(fits)
-        for fit, key in zip(fits, keys, strict=True):
-            lane = lanes[key]
-            if lane and lane[0] is fit:
-                fair_share = ceil(n_left / self.workers.count)
-                n_quick = min(int(TASK_SECONDS / max(self._fit_seconds, 1e-6)), fair_share // 2)
-                size = max(n_quick, 1) if key[1] is None else fair_share
-                chunk = [lane.popleft() for _ in range(min(size, len(lane)))]
-                n_left -= len(chunk)
-                yield chunk, 0
+            self._prepared.update(nodes)
+            self._send([wanted[node] for node in nodes], client, deadline)
 
     def _send(
-        self, chunks: Iterable[Chunk], deliver: Deliver, deadline: Deadline
-    ) -> tuple[list[Fit], WorkerLost | None]:
-        """Run chunks. If a worker dies, return the fits that were under way, and its error."""
-        under_way: dict[int, Task] = {}
-
-        def calls() -> Iterator[Call]:
-            for number, (fits, depth) in enumerate(chunks):
-                if deadline.passed:
+        self,
+        chunks: Iterable[Chunk],
+        client: Client,
+        deadline: Deadline,
+        guess: Guess | None = None,
+        *,
+        alone: bool = False,
+    ) -> None:
+        """Run the chunks, and wait for all wanted tasks."""
+        chunks = (chunk for chunk in chunks if any(map(client.wants, chunk[0])))
+        chunk = next(chunks, None)
+        self._spare.follow(guess)
+        while True:
+            if deadline.passed:
+                if self.has_scores:
                     return
-                limits = self._worker_cache_limit, self._room, deadline.at
-                under_way[number] = Task(number, fits, depth, *limits, self.workers.threads_each)
-                yield self._call(under_way[number])
+                chunk = None
+            if chunk:
+                self._free_stuck_workers(alone=alone)
+            while chunk and len(self.errands) < (1 if alone else self._n_places()):
+                self._submit(chunk, client, deadline, alone=alone)
+                chunk = next(chunks, None)
+            if chunk:
+                self._recall(len(self.errands) if alone else self._chunker.n_unsent)
+            elif not any(errand.wanted for errand in self.errands.values()):
+                return
+            elif not deadline.passed:
+                while found := self._spare.take(len(self.errands)):
+                    self._submit(([found[0]], 0), found[1], deadline)
+            self._collect()
 
-        def receive(result: TaskResult) -> None:
-            task = under_way.pop(result.number)
-            for node, stage in result.stages.items():
-                self.cache.put(node, stage)
-            if task.prepare_depth:
-                self._stage_bytes = max(self._stage_bytes or 1, result.stage_bytes)
-            elif result.reports:
-                self._fit_seconds = result.fit_seconds
-            for position, report in result.reports.items():
-                deliver(task.fits[position], report)
+    def _n_places(self) -> int:
+        """A queue hides the round trip of quick tasks, but would trap them behind guesses."""
+        is_quick = self._chunker.fit_seconds < TASK_SECONDS
+        queues = is_quick and all(errand.wanted for errand in self.errands.values())
+        return self.workers.n_ahead if queues else self.workers.n_at_once
 
-        try:
-            self.workers.run(calls(), receive)
-        except WorkerLost as crash:
-            return [fit for task in list(under_way.values()) for fit in task.fits], crash
-        return [], None
+    def _recall(self, n_needed: int) -> None:
+        """Free so many workers of unwanted tasks, the latest first, as those lose least."""
+        unwanted = [pair for pair in self.errands.items() if not pair[1].wanted]
+        unwanted.sort(key=lambda pair: pair[1].recalled_at < inf)
+        for future, errand in unwanted[::-1][:n_needed]:
+            if errand.recalled_at == inf:
+                errand.recalled_at = monotonic()
+                self.workers.recall(future)
+
+    def _free_stuck_workers(self, *, alone: bool) -> None:
+        """Native code ignores a recall. Killing ends all tasks, so half must be stuck for it."""
+        errands, overdue = self.errands.values(), monotonic() - GRACE_SECONDS
+        n_stuck = sum(errand.recalled_at < overdue for errand in errands)
+        is_blocked = 2 * n_stuck >= (1 if alone else self.workers.n_at_once)
+        if is_blocked and self.workers.can_kill and not any(errand.wanted for errand in errands):
+            self._abort()
+
+    def _abort(self) -> None:
+        self.workers.abort()
+        for future, errand in list(self.errands.items()):
+            if future.done() and not future.cancelled() and not future.exception():
+                self._receive(errand, future.result())
+            else:
+                self._receive(errand, TaskResult(interrupted=True))
+        self.errands.clear()
+
+    def _submit(
+        self, chunk: Chunk, client: Client, deadline: Deadline, *, alone: bool = False
+    ) -> None:
+        limits = self._worker_cache_limit, self._room, deadline.at
+        task = Task(*chunk, *limits, self.workers.threads_each)
+        future = self.workers.submit(self._call(task))
+        self.errands[future] = Errand(task, client, alone)
+        future.add_done_callback(self._finished.put)
+
+    def _collect(self) -> None:
+        """Wait a moment for a task to end, and take in all that have."""
+        futures = []
+        with suppress(Empty):
+            futures.append(self._finished.get(timeout=POLL_SECONDS))
+            while True:
+                futures.append(self._finished.get_nowait())
+        if not futures:
+            self.workers.check()
+        for future in futures:
+            if errand := self.errands.pop(future, None):
+                if (error := future.exception()) is None:
+                    self._receive(errand, future.result())
+                else:
+                    self._handle(errand, error)
+
+    def _receive(self, errand: Errand, result: TaskResult) -> None:
+        task = errand.task
+        for node, stage in result.stages.items():
+            self.cache.put(node, stage)
+        if task.prepare_depth:
+            self._stage_bytes = max(self._stage_bytes or 1, result.stage_bytes)
+        else:
+            self._chunker.note(task, result)
+            self._spare.note(result)
+            if result.interrupted:
+                self.n_unreported += 1
+                errand.client.give_back(task.fits[0])
+        for position, report in result.reports.items():
+            errand.client.deliver(task.fits[position], report)
+
+    def _handle(self, errand: Errand, error: BaseException) -> None:
+        """Fail the job that is to blame for an error, or have the suspects run alone."""
+        fits, client = errand.task.fits, errand.client
+        if errand.wanted and not isinstance(error, WorkerLost | TimedOut | Exited):
+            raise error
+        self._spare.has_crashed |= isinstance(error, WorkerLost)
+        if errand.task.prepare_depth:
+            return  # the fits that need the prefix will run into the same
+        if (failure := errand.blame(error)) is None:
+            self.n_unreported += not errand.wanted
+            self._suspects += [(fit, client) for fit in fits if client.wants(fit)]
+        elif not self.context.problem.raises:
+            job, outcome = fits[0].members[0].job, Outcome(error=f"{failure}\n", fitted=True)
+            client.deliver(fits[0], Report({job: outcome}))
+            if isinstance(error, TimedOut):
+                client.give_up(job, outcome)
+        elif errand.wanted:
+            raise failure from error
+        else:
+            self.n_unreported += 1
 
     def _call(self, task: Task) -> Call:
         context = self.context
@@ -162,9 +236,6 @@ class Dispatcher:
         X = context.X if needs_rows else None
         stages = {node: self.cache.stages[node] for node in nodes}
         return Call(task, context.problem, X, context.splits[task.fits[0].split], stages)
-
-    def _work(self, fit: Fit) -> int:
-        return max(len(self.context.splits[fit.split].train), 1) * fit.members[0].size
 
     @property
     def _room(self) -> int:

@@ -1,52 +1,90 @@
-"""Run tasks on joblib's active backend."""
+"""Choose the workers that joblib's configuration asks for, and run tasks on its threads."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from itertools import islice
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from multiprocessing import current_process
 from typing import Any
 
-from joblib import cpu_count, effective_n_jobs
+from joblib import effective_n_jobs
 from joblib._utils import eval_expr
-from joblib.externals.loky.process_executor import TerminatedWorkerError
-from joblib.parallel import get_active_backend
-from sklearn.utils.parallel import Parallel, delayed
+from joblib.parallel import LokyBackend, SequentialBackend, ThreadingBackend, get_active_backend
+from sklearn import get_config, set_config
 
 from skhpo._evaluation.threads import blas_threads
-from skhpo._evaluation.workers.calls import Call, WorkerLost, Workers
-from skhpo._evaluation.workers.packing import Packed
+from skhpo._evaluation.workers.calls import Call, Workers
+from skhpo._evaluation.workers.processes import JoblibWorkers, TimedWorkers
 from skhpo._evaluation.workers.tasks import TaskResult, run_task
-
-__all__ = ["Call", "WorkerLost", "Workers", "open_workers"]
-
-# Some backends return nothing until a whole batch is done. A batch has this many tasks for each
-# worker: more would lose more to a crash, and fewer would leave workers idle. Not tuned.
-TASKS_PER_BATCH = 4
 
 
 @contextmanager
-def open_workers(n_jobs: int | None, pre_dispatch: int | str) -> Iterator[Workers | None]:
+def open_workers(
+    n_jobs: int | None, pre_dispatch: int | str, fit_timeout: float | None = None
+) -> Iterator[Workers | None]:
     """The workers that `n_jobs` and joblib's configuration ask for; None for this thread alone."""
     backend, _ = get_active_backend()
-    if type(backend).__name__ == "DaskDistributedBackend":
-        from skhpo._evaluation.workers.cluster import ClusterWorkers
-
-        count = backend.effective_n_jobs(-1)
-        yield ClusterWorkers(backend, count, _count_tasks_ahead(pre_dispatch, count))
-        return
-    count = effective_n_jobs(n_jobs)
-    if count == 1:
+    on_dask, count = _is_dask(backend), _count_workers(backend, n_jobs)
+    fit_timeout = None if fit_timeout == float("inf") else fit_timeout
+    if count == 1 and not on_dask and not fit_timeout:
         yield None
         return
-    return_as = "generator_unordered" if backend.supports_return_generator else "list"
-    n_ahead = _count_tasks_ahead(pre_dispatch, count) or "all"
-    with Parallel(n_jobs, return_as=return_as, pre_dispatch=n_ahead, batch_size=1) as parallel:
-        yield JoblibWorkers(parallel, count, getattr(backend, "uses_threads", False))
+    n_ahead = _count_tasks_ahead(pre_dispatch, count)
+    workers: Workers
+    with ExitStack() as stack:
+        if fit_timeout:
+            _check_can_kill(backend, in_use=on_dask or count > 1)
+            workers = TimedWorkers(backend, count, n_ahead, fit_timeout, stack)
+        elif on_dask:
+            from skhpo._evaluation.workers.cluster import ClusterWorkers
+
+            workers = ClusterWorkers(backend, count, n_ahead, stack)
+        elif getattr(backend, "uses_threads", False):
+            workers = ThreadWorkers(backend, count, n_ahead, stack)
+        else:
+            workers = JoblibWorkers(backend, count, n_ahead, stack)
+        try:
+            yield workers
+        except BaseException:
+            workers.abort()
+            raise
 
 
-def _count_tasks_ahead(pre_dispatch: int | str, n_workers: int) -> int | None:
-    """How many tasks may be under way at once, as joblib reads `pre_dispatch`; None for all."""
+def count_own_workers(n_jobs: int | None) -> int:
+    """How many workers a search has to fill; one where an outer loop has taken the cores."""
+    backend, _ = get_active_backend()
+    return 1 if backend.nesting_level else _count_workers(backend, n_jobs)
+
+
+def _is_dask(backend: Any) -> bool:
+    return type(backend).__name__ == "DaskDistributedBackend"
+
+
+def _count_workers(backend: Any, n_jobs: int | None) -> int:
+    return int(backend.effective_n_jobs(-1) if _is_dask(backend) else effective_n_jobs(n_jobs))
+
+
+def _check_can_kill(backend: Any, *, in_use: bool) -> None:
+    # Inside a worker it is joblib that chose threads, not the user, so processes may replace them.
+    is_default = isinstance(backend, LokyBackend) or (
+        backend.nesting_level and isinstance(backend, ThreadingBackend | SequentialBackend)
+    )
+    if in_use and not is_default:
+        raise ValueError(
+            f"fit_timeout needs workers that can be killed, and joblib's {type(backend).__name__} "
+            "cannot kill a fit. Use the default backend, 'loky', or set fit_timeout=None."
+        )
+    if current_process().daemon:
+        raise ValueError(
+            "fit_timeout needs worker processes that can be killed, but this search runs in a "
+            "daemon process, such as a Dask worker, which may not start any. Set fit_timeout=None."
+        )
+
+
+def _count_tasks_ahead(pre_dispatch: int | str, n_workers: int) -> int:
+    """How many tasks may be under way at once, as joblib reads `pre_dispatch`."""
     if pre_dispatch == "all":
-        return None
+        return 2 * n_workers  # a longer queue would keep them no busier
     n_tasks = int(eval_expr(str(pre_dispatch).replace("n_jobs", str(n_workers))))
     if n_tasks < 1:
         raise ValueError(
@@ -56,43 +94,21 @@ def _count_tasks_ahead(pre_dispatch: int | str, n_workers: int) -> int | None:
     return n_tasks
 
 
-class JoblibWorkers:
-    def __init__(self, parallel: Parallel, count: int, uses_threads: bool) -> None:
-        self.count = count
-        self.threads_each = max(1, cpu_count() // count)
-        self._parallel = parallel
-        self._uses_threads = uses_threads
-        self._packed: dict[int, tuple[Any, Packed]] = {}
+class ThreadWorkers(Workers):
+    """Nothing can stop a thread, so `abort` waits for the fits that run."""
 
-    def run(self, calls: Iterator[Call], receive: Callable[[TaskResult], None]) -> None:
-        jobs = (delayed(run_task)(*self._pack(call)) for call in calls)
-        try:
-            with blas_threads(self.threads_each) if self._uses_threads else nullcontext():
-                if self._parallel.return_generator:
-                    self._stream(self._parallel(jobs), receive)
-                else:
-                    while batch := list(islice(jobs, TASKS_PER_BATCH * self.count)):
-                        for result in self._parallel(batch):
-                            receive(result)
-        except TerminatedWorkerError as error:
-            raise WorkerLost(str(error)) from error
+    def __init__(self, backend: Any, count: int, n_ahead: int, stack: ExitStack) -> None:
+        super().__init__(backend, count, n_ahead)
+        # Threads share the warning filters. Setting them for each task would garble them for all.
+        configure = partial(set_config, **get_config())
+        self._new_pool = partial(ThreadPoolExecutor, count, initializer=configure)
+        self._pool, self._nested = self._new_pool(), backend.get_nested_backend()[0]
+        stack.enter_context(blas_threads(self.threads_each))
+        stack.callback(self.abort)
 
-    @staticmethod
-    def _stream(results: Any, receive: Callable[[TaskResult], None]) -> None:
-        for result in results:
-            try:
-                receive(result)
-            except BaseException as error:
-                results.throw(error)  # so that joblib stops its workers now, without a warning
+    def submit(self, call: Call) -> Future[TaskResult]:
+        return self._pool.submit(run_task, self._nested, *call)
 
-    def _pack(self, call: Call) -> tuple[Any, ...]:
-        if self._uses_threads:
-            return call
-        stages = {node: self._once(stage) for node, stage in call.stages.items()}
-        recurring = map(self._once, (call.problem, call.X, call.split))
-        return Packed(call.task, mapped=False), *recurring, stages
-
-    def _once(self, value: Any) -> Packed:
-        if id(value) not in self._packed:
-            self._packed[id(value)] = value, Packed(value, mapped=True)
-        return self._packed[id(value)][1]
+    def abort(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        self._pool = self._new_pool()  # it starts no thread before its first task

@@ -1,16 +1,19 @@
 """A task: fits on one split that go to a worker together. Workers keep nothing between tasks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from time import perf_counter, time
+from functools import partial
+from time import perf_counter, thread_time, time
 from typing import Any
+
+from joblib import parallel_config
 
 from skhpo._evaluation.fitting import FitContext, Report
 from skhpo._evaluation.jobs import Problem, Split
 from skhpo._evaluation.sharing.planning import Fit
 from skhpo._evaluation.sharing.stages import Stage, StageCache, size_in_bytes
 from skhpo._evaluation.workers.packing import can_travel
-from skhpo._sklearn import openmp_threads, threadpool_controller
+from skhpo._sklearn import openmp_threads, threadpool_controller, with_current_settings
 
 # Long enough to hide a round trip, short enough that a crash loses little.
 TASK_SECONDS = 0.2
@@ -20,7 +23,6 @@ PREFIX_FACTOR = 5
 
 @dataclass(frozen=True)
 class Task:
-    number: int
     fits: list[Fit]
     prepare_depth: int  # if not 0, only compute the first fit's stage at this depth
     cache_limit: int
@@ -31,35 +33,53 @@ class Task:
 
 @dataclass
 class TaskResult:
-    number: int
     reports: dict[int, Report] = field(default_factory=dict)  # by position; the rest did not run
     stages: dict[int, Stage] = field(default_factory=dict)
     stage_bytes: int = 0
     fit_seconds: float = 0.0  # per fit, without prefixes
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    interrupted: bool = False  # a fit began, and was recalled
+
+
+class Exited(Exception):
+    """A learner called `sys.exit`."""
+
+
+def task_runner(backend: Any) -> Callable[..., TaskResult]:
+    """`run_task` under this thread's settings, and with what joblib nests in `backend`."""
+    return partial(with_current_settings(run_task), backend.get_nested_backend()[0])
 
 
 def run_task(
-    task: Task, problem: Problem, X: Any, split: Split, stages: Mapping[int, Stage]
+    nested: Any, task: Task, problem: Problem, X: Any, split: Split, stages: Mapping[int, Stage]
 ) -> TaskResult:
     cache = StageCache(task.cache_limit, stages)
     n_threads = min(task.n_threads, openmp_threads())
     context = FitContext(problem, X, {task.fits[0].split: split}, cache, n_threads)
     # OpenMP's limit belongs to the thread, and joblib sets it for processes only.
-    with threadpool_controller().select(user_api="openmp").limit(limits=n_threads):
-        return _prepare(task, context) if task.prepare_depth else _fit(task, context)
+    openmp = threadpool_controller().select(user_api="openmp")
+    start, cpu_start = perf_counter(), thread_time()
+    try:
+        with openmp.limit(limits=n_threads), parallel_config(backend=nested):
+            result = _prepare(task, context) if task.prepare_depth else _fit(task, context)
+    except SystemExit as error:
+        raise Exited(f"SystemExit: it called sys.exit({error.code!r}).") from error
+    result.seconds, result.cpu_seconds = perf_counter() - start, thread_time() - cpu_start
+    return result
 
 
 def _prepare(task: Task, context: FitContext) -> TaskResult:
     fit = task.fits[0]
     stage, report = context.prepare(fit, task.prepare_depth)
-    result = TaskResult(task.number, {0: report}, stage_bytes=size_in_bytes(stage))
+    result = TaskResult({0: report}, stage_bytes=size_in_bytes(stage))
     if stage is not None and result.stage_bytes <= task.room and can_travel(stage):
         result.stages[fit.nodes[task.prepare_depth - 1]] = stage
     return result
 
 
 def _fit(task: Task, context: FitContext) -> TaskResult:
-    result = TaskResult(task.number)
+    result = TaskResult()
     if time() > task.deadline:
         return result
     positions = {fit: position for position, fit in enumerate(task.fits)}

@@ -1,6 +1,6 @@
 """GP search: each fit goes to the new or paused point whose mean promises most."""
 
-from collections.abc import Container, Hashable
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from skhpo._strategy.gp.acquisition import Acquisition
 from skhpo._strategy.gp.belief import Belief
 from skhpo._strategy.gp.maximize import explore
 from skhpo._strategy.gp.process import NEW, Forecast
-from skhpo._strategy.model_based import Picks
+from skhpo._strategy.model_based import Picks, Start, Wish
 from skhpo._strategy.prior import Prior
 from skhpo._strategy.racing import Race
 
@@ -32,18 +32,19 @@ class GPPolicy:
         self._rng = np.random.default_rng([seed, 1])
         self._belief: Belief | None = None
 
-    def pick(self, n_picks: int, min_new: int, taken: Container[Hashable]) -> Picks:
+    def pick(self, wish: Wish) -> Picks:
         """Take the best offer again and again. Each lowers the variance near it, for diversity."""
-        race, space, picks = self.race, self.space, Picks([], [])
+        race, space, picks = self.race, self.space, Picks([], [], [])
         if (space.cell_widths == 1).all():
             return picks
         belief = self._belief = Belief(
             race, space, self.prior, self.acquisition, self._rng, self._belief
         )
-        points = race.record.points
+        points, listed = race.record.points, wish.shortlist
         starts = points[belief.rows[np.argsort(-belief.means, kind="stable")[:N_STARTS]]]
-        pool = explore(space, belief.rate, starts, max(GENERATION, 4 * n_picks), self._rng)
-        # The offers are the paused rows, and then the new points.
+        fresh = explore(space, belief.rate, starts, max(GENERATION, 4 * wish.n_picks), self._rng)
+        # The offers are the paused rows, then the listed points, and then the fresh ones.
+        pool = np.vstack([*(start.point for start in listed), fresh])
         rows = np.intersect1d(belief.rows, np.array(race.paused(), dtype=np.intp)).tolist()
         forecast = self._forecast(belief, points, rows, pool)
         left = [race.groups_left(row) for row in rows]
@@ -51,16 +52,19 @@ class GPPolicy:
         handicaps = GROUPS_POWER * np.log(n_lacking)
         handicaps -= belief.cost.log_weight(np.vstack([points[rows], pool]))
         handicaps[len(rows) :] -= belief.feasibility.log_weight(pool)
+        # Workers can foresee paused rows and listed points alike, so it is fresh ones that pay.
+        handicaps[len(rows) + len(listed) :] += wish.loyalty if listed else 0
 
         chosen: set[Hashable] = set()
         ratings = belief.log_acquisition(forecast)
-        while len(picks.resumed) + len(picks.new) < n_picks:
-            if len(picks.resumed) >= n_picks - min_new:
+        while len(picks.shortlist) < wish.n_listed:
+            is_full = len(picks.resumed) + len(picks.new) >= wish.n_picks
+            if is_full or len(picks.resumed) >= wish.n_picks - wish.min_new:
                 handicaps[: len(rows)] = np.inf
             best = int(np.argmax(ratings - handicaps))
             if handicaps[best] == np.inf:
                 break
-            if best < len(rows):
+            if (position := best - len(rows)) < 0:
                 group = left[best].pop(0)
                 n_left = len(left[best])
                 handicaps[best] += (
@@ -68,12 +72,12 @@ class GPPolicy:
                 )
                 picks.resumed.append((rows[best], group))
             else:
-                handicaps[best], point = np.inf, pool[best - len(rows)]
-                if (key := space.new_key(point, taken, chosen)) is None:
+                handicaps[best], point = np.inf, pool[position]
+                if (key := space.new_key(point, wish.taken, chosen)) is None:
                     continue
                 chosen.add(key)
-                group = race.first_group(len(race.record) + len(picks.new))
-                picks.new.append((point, group))
+                group = listed[position].group if position < len(listed) else race.first_group()
+                (picks.shortlist if is_full else picks.new).append(Start(point, group))
             forecast.expect(forecast.points[best], forecast.rows[best], group)
             ratings = belief.log_acquisition(forecast)
         return picks

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from skhpo._results.outcome import Job
+from skhpo._strategy.guesses import Prospect
 from skhpo._strategy.hyperband.brackets import Bracket
 from skhpo._strategy.hyperband.candidates import Candidates
 from skhpo._strategy.racing import Race
@@ -45,6 +46,24 @@ class BracketRun:
     def undecided(self) -> list[int]:
         """The rows that wait for a promotion."""
         return self._waiting(self._open) if self._open < self.last_rung else []
+
+    def prospects(self) -> list[Prospect]:
+        """The next rung's rows for those that have a score, the likeliest to be promoted first."""
+        record, rung = self._record, self._open + 1
+        rows = self._race.ranked([row for row in self.undecided() if record.done[row].any()])
+        if not rows:
+            return []
+        resource = self.bracket.n_resources[rung]
+        # Those with a score so far will win their share of the places.
+        n_places = self.bracket.n_candidates[rung] * len(rows) / self.bracket.n_candidates[rung - 1]
+        return [
+            Prospect(
+                self._candidates.row(record.points[row], resource, row),
+                0,
+                1 / (1 + ((rank + 0.5) / n_places) ** 2),  # one half at the last place
+            )
+            for rank, row in enumerate(rows)
+        ]
 
     def advance(self) -> list[Job]:
         """Promote as far as the scores allow, and name the jobs of the rung that is then open."""

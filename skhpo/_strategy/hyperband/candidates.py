@@ -23,6 +23,11 @@ class Candidates:
         self._keys: list[Hashable] = []
 
     def add(self, point: Floats, resource: int, below: int | None = None, **labels: int) -> int:
+        self._keys.append(self.space.key(point))
+        self.latest[self._keys[-1]] = len(self.record)
+        return self.record.add(self.row(point, resource, below, **labels))
+
+    def row(self, point: Floats, resource: int, below: int | None = None, **labels: int) -> Row:
         """A row for a new candidate, or for the one that is promoted from the row `below`."""
         record, params = self.record, self.space.params(point)
         row = Row(params, point, resource, len(record), (), resource < self.full_resource, labels)
@@ -32,9 +37,7 @@ class Candidates:
             earlier = record.rows[below]
             row.candidate, row.earlier_resources = earlier.candidate, earlier.earlier_resources
             row.earlier_resources += (earlier.resource,) if record.done[below].any() else ()
-        self._keys.append(self.space.key(point))
-        self.latest[self._keys[-1]] = len(record)
-        return record.add(row)
+        return row
 
     def is_latest(self, row: int) -> bool:
         return self.latest[self._keys[row]] == row

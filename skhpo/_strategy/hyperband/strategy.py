@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from skhpo._results.outcome import Job
+from skhpo._strategy.guesses import Prospect
 from skhpo._strategy.hyperband.bracket_run import MIN_CHANCE, BracketRun
 from skhpo._strategy.hyperband.brackets import Schedule
 from skhpo._strategy.hyperband.candidates import Candidates
@@ -77,6 +78,9 @@ class HyperbandStrategy:
             row = run.promote(row, run.last_rung)
         self._finalists = {row}
         return self.race.missing(row)
+
+    def prospects(self) -> list[Prospect]:
+        return [prospect for run in self._active.values() for prospect in run.prospects()]
 
     def progress(self) -> float:
         spent = self.record.done.any(axis=1) @ self.record.resources

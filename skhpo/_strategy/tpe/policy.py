@@ -1,17 +1,15 @@
 """TPE with racing: resume the rows that may beat the leader, and propose the rest."""
 
-from collections.abc import Container, Hashable
-
 import numpy as np
 
 from skhpo._arrays import Floats, Indices
 from skhpo._results.record import Record
 from skhpo._space import Space
-from skhpo._strategy.model_based import Picks
+from skhpo._strategy.model_based import Picks, Start, Wish
 from skhpo._strategy.prior import Prior
 from skhpo._strategy.racing import Race
 from skhpo._strategy.tpe.guidance import Guidance
-from skhpo._strategy.tpe.proposals import propose
+from skhpo._strategy.tpe.proposals import Shortlist, propose
 
 # Both tuned on recorded searches.
 RESUME_CHANCE = 0.27  # resume a paused candidate while it is this likely to beat the leader
@@ -27,27 +25,30 @@ class TPEPolicy:
         self.race, self.space, self.prior, self.gamma = race, space, prior, gamma
         self._rng = np.random.default_rng([seed, 1])
 
-    def pick(self, n_picks: int, min_new: int, taken: Container[Hashable]) -> Picks:
-        race, record = self.race, self.race.record
+    def pick(self, wish: Wish) -> Picks:
+        race, record, space = self.race, self.race.record, self.space
         leader = record.leader()
         resumed = [] if leader is None else race.contest(race.paused(), leader, RESUME_CHANCE)
-        resumed = resumed[: n_picks - min_new]
+        resumed = resumed[: wish.n_picks - wish.min_new]
         known, scores = judge(record)
-        n_new, points = n_picks - len(resumed), record.points[known]
-        guidance = Guidance(record, self.space, self.prior)
-        new = propose(
-            self.space,
-            points,
+        n_new, listed = wish.n_picks - len(resumed), [start.point for start in wish.shortlist]
+        points = propose(
+            space,
+            record.points[known],
             scores,
             n_new,
             self._rng,
-            taken=taken,
+            taken=wish.taken,
             gamma=self.gamma,
-            guidance=guidance,
+            guidance=Guidance(record, space, self.prior),
+            shortlist=Shortlist(listed, wish.loyalty, wish.n_listed),
         )
-        return Picks(
-            resumed, [(p, race.first_group(row)) for row, p in enumerate(new, len(record))]
-        )
+        groups = {space.key(point): group for point, group in wish.shortlist}
+        starts = [
+            Start(point, groups[key] if (key := space.key(point)) in groups else race.first_group())
+            for point in points
+        ]
+        return Picks(resumed, starts[:n_new], starts[n_new:])
 
 
 def judge(record: Record) -> tuple[Indices, Floats]:

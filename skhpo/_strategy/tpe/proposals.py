@@ -1,7 +1,8 @@
 """Propose where good points outnumber bad ones (Bergstra et al., 2011)."""
 
 import math
-from collections.abc import Container, Hashable
+from collections.abc import Container, Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,14 @@ BAD_SHARPNESS = 0.85  # the bandwidth of the bad points, over that of the good o
 WEIGHT_POWER = 2  # a good point weighs this power of its rank from the bottom
 
 
+class Shortlist(NamedTuple):
+    """Earlier runners-up, which compete with the draws, and the number of new ones to name."""
+
+    points: Sequence[Floats] = ()
+    loyalty: float = 0.0  # added to their log ratio
+    length: int = 0
+
+
 def propose(
     space: Space,
     points: Floats,
@@ -34,18 +43,24 @@ def propose(
     taken: Container[Hashable],
     gamma: float,
     guidance: Guidance | None = None,
+    shortlist: Shortlist | None = None,
 ) -> Floats:
     """Up to `n` new, valid and diverse points; fewer only if the space has run out.
 
+    The next shortlist follows them.
     `points` has shape (n_points, n_columns), and `scores` (n_points,), with NaN for a failure.
     """
+    listed, loyalty, n_listed = shortlist or Shortlist()
     width = guidance.width_factor if guidance else 1.0
     good, good_density, bad_density = fit_densities(space, points, scores, gamma, rng, width)
-    if not len(good) or not n:
+    if not len(good) or not n + n_listed:
         return space.sample_new(n, rng, taken=taken)
     n_draws = max(DRAWS_PER_POINT * n, MIN_DRAWS) * (guidance.draws_factor if guidance else 1)
-    draws = good_density.sample(n_draws, rng)
+    draws = np.vstack([*listed, good_density.sample(n_draws, rng)])
     log_good, log_bad = good_density.log_density(draws), bad_density.log_density(draws)
+    # A listed point may since have fallen into the tails, where a high ratio says little.
+    staleness = np.maximum(np.median(log_good[len(listed) :]) - log_good[: len(listed)], 0)
+    log_good[: len(listed)] += loyalty - staleness
     log_good += Feasibility(space, points, np.isnan(scores)).log_weight(draws)
     log_good += guidance.log_weight(draws) if guidance else 0.0
     n_kernels = len(bad_density.weights)
@@ -56,7 +71,7 @@ def propose(
         if (key := space.new_key(draws[best], taken, chosen)) is None:
             continue
         chosen[key] = draws[best]
-        if len(chosen) == n:
+        if len(chosen) == n + n_listed:
             break
         # Until its score is known a pick counts as bad, which keeps the next one away from it.
         pick = Parzen(space, draws[[best]], np.ones(1), bad_density.bandwidths)
