@@ -56,9 +56,9 @@ def one_standard_error(
         - False: the customary one, of the best candidate's scores across the splits.
         - True: that of the candidate's differences to the best, split by split. It leaves out how
           much the splits differ in difficulty, as periods of time do.
-        - None: the paired one where a search of skhpo has time-ordered splits. Otherwise the
-          customary one, except that a candidate never qualifies if it loses to the best on every
-          split, and by more than a tenth of the score on average.
+        - None: the paired one where a search of skhpo has time-ordered or purged splits.
+          Otherwise the customary one, except that a candidate never qualifies if it loses to the
+          best on every split, and by more than a tenth of the score on average.
 
         scikit-learn's searches do not tell the rule about time order, so pass True there.
 
@@ -150,7 +150,7 @@ class OneStandardError:
             eligible &= resources == resources[eligible].max()
 
         paired = self.paired
-        if paired is None and getattr(cv_results, "time_ordered", False):
+        if paired is None and getattr(cv_results, "by_period", False):
             paired = True
         close = _is_close_to_best(means[eligible], scores[eligible], paired)
         rows = np.flatnonzero(eligible)[close].tolist()

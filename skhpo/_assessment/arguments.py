@@ -8,18 +8,16 @@ from sklearn import get_config
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 
+from skhpo._analysis.score_names import is_search
 from skhpo._search.base import FoldSearchCV
 from skhpo._search.ensemble import SearchEnsemble
 from skhpo._search.splits import is_number_of_folds
 from skhpo._sklearn import calls_score_method, metric_of
 from skhpo._split import PurgedSplitter
+from skhpo._split.groups import check_one_column
 from skhpo._split.tables import as_groups
 
 Arguments = dict[str, Any]
-
-
-def is_search(estimator: Any) -> bool:
-    return all(hasattr(estimator, name) for name in ("estimator", "cv", "scoring", "refit"))
 
 
 def search_in(model: Any) -> Any:
@@ -50,11 +48,13 @@ def requests_groups(cv: Any) -> bool:
 def for_splitter(cv: Any, params: Arguments) -> Arguments:
     """The keyword arguments of `cv.split`."""
     if is_routing():
-        return _route(cv, "split", params)
-    # A user's own splitter may read groups without having requested them.
-    declares = isinstance(cv, PurgedSplitter) or type(cv).__module__.startswith("sklearn.")
-    takes_groups = requests_groups(cv) if declares else hasattr(cv, "split")
-    return _only("groups", params) if takes_groups else {}
+        taken = _route(cv, "split", params)
+    else:  # a user's own splitter may read groups without having requested them
+        declares = isinstance(cv, PurgedSplitter) or type(cv).__module__.startswith("sklearn.")
+        takes_groups = requests_groups(cv) if declares else hasattr(cv, "split")
+        taken = _only("groups", params) if takes_groups else {}
+    check_one_column(cv, taken.get("groups"))
+    return taken
 
 
 def for_scorer(scorer: Any, estimator: Any, params: Arguments) -> Arguments:

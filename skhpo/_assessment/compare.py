@@ -7,7 +7,8 @@ from typing import Any
 from sklearn.utils import indexable
 
 from skhpo._analysis.edges import find_edges, ordered_ranges
-from skhpo._assessment.arguments import Arguments, gather, is_search, is_tuned, search_in
+from skhpo._analysis.score_names import is_search
+from skhpo._assessment.arguments import Arguments, gather, is_tuned, search_in
 from skhpo._assessment.design import draw_design
 from skhpo._assessment.fitting import fit_splits, pool_outputs
 from skhpo._assessment.metric import SEVERAL, Metric, by_name, choose_metric, for_all_models

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
-from skhpo._arrays import Fold, Indices
+from skhpo._analysis.score_names import is_search
+from skhpo._arrays import Fold, Indices, as_array
 from skhpo._assessment import arguments
-from skhpo._assessment.arguments import Arguments, for_splitter, is_search, search_in
+from skhpo._assessment.arguments import Arguments, for_splitter, search_in
 from skhpo._assessment.leaks import (
     refuse_fixed_positions,
     refuse_fixed_validation_set,
@@ -21,9 +21,9 @@ from skhpo._assessment.leaks import (
 from skhpo._assessment.timeline import Timeline, find_times
 from skhpo._learners import parts_of
 from skhpo._search.base import FoldSearchCV
-from skhpo._search.splits import is_number_of_folds
+from skhpo._search.splits import as_splitter, is_number_of_folds
 from skhpo._sklearn import count_rows
-from skhpo._split import as_purged, is_dated
+from skhpo._split import as_purged
 from skhpo._split.axis import TimeAxis
 
 
@@ -69,14 +69,8 @@ class Design:
         times = self.axis.times_as_given(self.axis.ranks[self.rows].astype(np.intp))
         columns = {"time": times, "row": self.rows, "split": self.split_numbers}
         if self.y is not None:
-            columns["actual"] = as_column(self.y)[self.rows]
+            columns["actual"] = as_array(self.y)[self.rows]
         return columns
-
-
-def as_column(values: Any) -> NDArray[Any]:
-    """An array, flat if it has a single column."""
-    array = np.asarray(values)
-    return array[:, 0] if array.shape[1:] == (1,) else array
 
 
 def draw_design(
@@ -111,20 +105,7 @@ def draw_design(
 
 
 def _splitter(cv: Any, model: Any, X: Any, y: Any, params: Arguments) -> Any:
-    """As in a search, an integer or None keeps groups together and is refused for dated rows."""
-    splitter = check_cv(cv, y, classifier=is_classifier(model))
-    if not is_number_of_folds(cv):
-        return splitter
-    n_folds = splitter.n_splits
-    if is_dated(X) or is_dated(y):
-        raise ValueError(
-            f"The rows are indexed by dates, and cv={cv!r} would train on the future. At both "
-            f"levels, pass cv=PurgedTimeSeriesSplit({n_folds}, horizon=...) to forecast, or "
-            f"cv={type(splitter).__name__}({n_folds}) if the rows really are independent."
-        )
-    if "groups" not in params:
-        return splitter
-    return (StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold)(n_folds)
+    return as_splitter(cv, X, y, params.get("groups"), classifier=is_classifier(model))
 
 
 def _keeping_groups(model: Any, X: Any, y: Any, params: Arguments) -> Any:

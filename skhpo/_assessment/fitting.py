@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +13,16 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from skhpo._arrays import Fold, Indices
+from skhpo._analysis.score_names import is_search
+from skhpo._arrays import Fold, Indices, as_array
 from skhpo._assessment.arguments import (
     Arguments,
     for_fit,
     for_splitter,
-    is_search,
     is_tuned,
     search_in,
 )
-from skhpo._assessment.design import Design, as_column
+from skhpo._assessment.design import Design
 from skhpo._assessment.metric import Metric
 from skhpo._assessment.window import TrainingWindow
 from skhpo._learners import parts_of
@@ -67,7 +68,7 @@ class Replay:
 
 def classes_of(model: Any, y: Any) -> Any:
     """The classes of all rows, since an early training set may lack some."""
-    return np.unique(y) if is_classifier(model) and as_column(y).ndim == 1 else None
+    return np.unique(y) if is_classifier(model) and as_array(y).ndim == 1 else None
 
 
 def score_or_nan(scorer: Any, *data: Any, **arguments: Any) -> float:
@@ -95,8 +96,7 @@ def fit_splits(
     data = design.X, design.y, design.params
     fitter = _Fitter(model, *data, metrics, methods, design.is_pooled, is_in_order)
     runs = Parallel(n_jobs=n_jobs, verbose=verbose)(
-        delayed(fitter.run)(design.splits[first : first + retune_every])
-        for first in range(0, len(design.splits), retune_every)
+        map(delayed(fitter.run), batched(design.splits, retune_every, strict=False))
     )
     return [fit for run in runs for fit in run]
 

@@ -4,21 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import check_scoring, get_scorer
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from skhpo._assessment.arguments import Arguments, for_scorer, is_search, search_in
-from skhpo._assessment.window import TrainingWindow
+from skhpo._analysis.score_names import (
+    default_metric,
+    is_search,
+    score_method,
+    score_name,
+    scoring_estimator,
+)
+from skhpo._assessment.arguments import Arguments, for_scorer, search_in
 from skhpo._sklearn import calls_score_method, metric_of
 
 SEVERAL = list, tuple, set, dict
-_DEFAULT_METRICS = {kind.score: "r2" for kind in (RegressorMixin, DummyRegressor)} | {
-    kind.score: "accuracy" for kind in (ClassifierMixin, DummyClassifier, KNeighborsClassifier)
-}
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,9 @@ def choose_metric(model: Any, scoring: Any) -> Metric:
         key = _deciding_metric(model)
         return Metric(key, _OneOfSeveral(own, key), f"mean_test_{key}")
     elif scoring is None or scoring == own:
-        return Metric(_name(model, own), check_scoring(estimator, own), "mean_test_score")
-    column = "mean_test_score" if own is None and scoring == _name(model, None) else None
-    return Metric(_name(model, scoring), check_scoring(estimator, scoring), column)
+        return Metric(score_name(model, own), check_scoring(estimator, own), "mean_test_score")
+    column = "mean_test_score" if own is None and scoring == score_name(model, None) else None
+    return Metric(score_name(model, scoring), check_scoring(estimator, scoring), column)
 
 
 def by_name(scoring: Any) -> dict[str, Any]:
@@ -62,12 +61,14 @@ def by_name(scoring: Any) -> dict[str, Any]:
 
 def for_all_models(metric: Metric, models: Sequence[Any], params: Arguments) -> Metric:
     """The first model's metric with its arguments, in a form that means the same for all."""
-    metric = replace(metric, arguments=for_scorer(metric.scorer, _final(models[0]), params))
+    metric = replace(
+        metric, arguments=for_scorer(metric.scorer, scoring_estimator(models[0]), params)
+    )
     if not calls_score_method(metric.scorer):
         return metric
-    if default := _DEFAULT_METRICS.get(_score_method(models[0])):
+    if default := default_metric(models[0]):
         return replace(metric, scorer=get_scorer(default))
-    if len(set(map(_score_method, models))) > 1:
+    if len(set(map(score_method, models))) > 1:
         raise ValueError(
             "One model is scored by its own score method, and another has a different one. Name "
             "a metric for both with scoring=."
@@ -95,24 +96,3 @@ class _OneOfSeveral:
 
 def _deciding_metric(search: Any) -> Any:
     return search.refit if isinstance(search.refit, str) else getattr(search, "rank_by", None)
-
-
-def _name(model: Any, scoring: Any) -> str:
-    if scoring is None:
-        return _DEFAULT_METRICS.get(_score_method(model), "score")
-    function, _, sign, _ = metric_of(scoring) or (scoring, {}, 1, None)
-    name = scoring if isinstance(scoring, str) else getattr(function, "__name__", "")
-    if sign < 0:
-        return f"neg_{name if name.isidentifier() else 'loss'}"
-    return name if name.isidentifier() else "score"
-
-
-def _score_method(model: Any) -> Any:
-    return getattr(type(_final(model)), "score", None)
-
-
-def _final(model: Any) -> Any:
-    """The estimator whose `score` method scores the model, or the winner of a search."""
-    if is_search(model := search_in(model)) or isinstance(model, TrainingWindow):
-        return _final(model.estimator)
-    return _final(model.steps[-1][1]) if isinstance(model, Pipeline) else model

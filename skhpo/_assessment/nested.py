@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from skhpo._assessment.arguments import gather, is_search, is_tuned, search_in
+from skhpo._analysis.score_names import is_search
+from skhpo._arrays import as_array
+from skhpo._assessment.arguments import gather, is_tuned, search_in
 from skhpo._assessment.compare import assess, check_model
-from skhpo._assessment.design import as_column
 from skhpo._assessment.metric import choose_metric
 from skhpo._assessment.results.nested import NestedResult
 from skhpo._split import as_purged, is_dated
@@ -113,7 +114,7 @@ def nested_cross_validate(
     inner_scores = np.array([_inner_score(fitted, metric.column) for fitted in run.searches])
     predictions = None
     if run.predictions is not None:
-        predictions = found._columns | {"prediction": as_column(run.predictions)}
+        predictions = found._columns | {"prediction": as_array(run.predictions)}
     reads_time = found._timeline or as_purged(cv) or as_purged(search_in(search).cv)
     return NestedResult(
         metric=metric.name,

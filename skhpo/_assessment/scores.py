@@ -34,7 +34,10 @@ FEW_ROWS = 10
 
 @dataclass(frozen=True)
 class Scores:
-    """`losses` has one value for each test time, or else for each split; None if there are none."""
+    """`losses` has one value for each test time, or else for each split; None if there are none.
+
+    `df` counts the degrees of freedom behind a pooled score's interval.
+    """
 
     mean: float
     interval: Range
@@ -42,6 +45,7 @@ class Scores:
     by_split: Floats
     losses: Floats | None
     loss_name: str | None = None
+    df: int | None = None
 
 
 def score_fits(
@@ -126,14 +130,16 @@ class _Pool:
             seen = np.append(seen, -losses)
         bounds = score_range(self._scorer, seen)
         interval: Range = np.nan, np.nan
-        if len(self._by_time) > 1 and np.isfinite(mean):
+        df, horizon = None, design.timeline.horizon if design.timeline else 1
+        # Forecasts within one horizon share their errors, so two horizons are the least to compare.
+        if len(self._by_time) >= 2 * horizon and np.isfinite(mean):
             error, df = self._standard_error(mean, losses, power)
             error *= WIDENING if df > 1 else 1  # one term allows for any persistence already
             interval = interval_within(bounds, mean, error, df, len(self._all), confidence)
         if losses is not None:  # a time counts by the mean weight of its rows
             weights = self._totals / np.bincount(design.time_numbers)
             losses = losses * weights / weights.mean()
-        return Scores(mean, interval, bounds, by_split, losses, name)
+        return Scores(mean, interval, bounds, by_split, losses, name, df)
 
     def _losses(self) -> tuple[Floats | None, int | None, str | None]:
         """The mean loss at each time, the power of the metric that they average to, and a name."""

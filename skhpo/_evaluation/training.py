@@ -24,7 +24,7 @@ from skhpo._learners.base import class_name, shallow_copy
 
 
 def _unseeded_if_refused(method: Callable[..., Any]) -> Callable[..., Any]:
-    """Try again without our seeds, which a step such as `TargetEncoder(shuffle=False)` refuses."""
+    """Try again without our seeds, which a step may refuse as `KFold(shuffle=False)` does."""
 
     @wraps(method)
     def attempt(trainer: Trainer, *arguments: Any) -> Any:

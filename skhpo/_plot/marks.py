@@ -70,11 +70,7 @@ def mark_scores(
 def _mark_in_lane(ax: Any, x: Floats, height: float, options: dict[str, Any]) -> Any:
     points = np.column_stack([x, np.full(len(x), height)])
     ax.update_datalim(points, updatey=False)
-    # Older versions of matplotlib would take the heights for data.
-    scores = ax.dataLim.intervaly.copy()
-    artist = ax.scatter(*points.T, transform=ax.get_xaxis_transform(), **options)
-    ax.dataLim.intervaly = scores
-    return artist
+    return ax.scatter(*points.T, transform=ax.get_xaxis_transform(), **options)
 
 
 def mark_winner(ax: Any, x: float, y: float) -> dict[str, Any]:

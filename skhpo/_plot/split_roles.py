@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skhpo._arrays import Floats
+from skhpo._plot.time_axis import plottable
 from skhpo._sklearn import count_rows
 from skhpo._split import as_purged, is_time_ordered
 
@@ -52,11 +53,9 @@ class Timeline:
         times: NDArray[Any] = ranks
         axis = purged.labels(X, y, groups).axis if (purged := as_purged(cv)) else None
         if axis and axis.row_times:
-            self.name, ranks, times = "time", axis.ranks, axis.times
-            if axis.row_times.kind == "elapsed times":
-                self.name, times = "days", (times - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-            elif axis.row_times.is_zoned:
-                self.name = "time (UTC)"
+            ranks, times = axis.ranks, plottable(axis.times_as_given(slice(None)))
+            self.name = "days" if axis.row_times.kind == "elapsed times" else "time"
+            self.name += " (UTC)" if axis.row_times.is_zoned else ""
         self._order = np.argsort(ranks, kind="stable")
         self._ranks = ranks[self._order]
         last_step = times[-1] - times[-2] if len(times) > 1 else 1

@@ -12,6 +12,7 @@ from skhpo._assessment.arguments import for_splitter
 from skhpo._plot.base import Display
 from skhpo._plot.split_roles import ROLES, TRAIN, Spans, Timeline, split_roles
 from skhpo._plot.text import add_legend, label_axes, label_ticks
+from skhpo._plot.time_axis import label_times
 from skhpo._sklearn import take_rows
 
 # One colour for each of `ROLES`.
@@ -111,7 +112,6 @@ class SplitDisplay(Display):
 
     def _draw(self, ax: Any) -> None:
         from matplotlib.collections import PolyCollection
-        from matplotlib.dates import ConciseDateFormatter
 
         heights = self._heights()
         is_nested = bool(heights.min() < OUTER_HEIGHT)
@@ -138,13 +138,9 @@ class SplitDisplay(Display):
                     autolim=False,
                 )
         ax.set(xlim=(x[0, 0], x[-1, 0]), ylim=(tops[-1] + heights[-1] + GAP, tops[0] - GAP))
-        if edges.dtype.kind == "M":
-            concise: Any = ConciseDateFormatter
-            ax.xaxis.set_major_formatter(concise(ax.xaxis.get_major_locator()))
-        elif edges.dtype.kind == "i":
-            ax.locator_params(axis="x", integer=True)
+        label_times(ax, edges, self.axis_name)
         self._label_rows(ax, tops + heights / 2, is_nested)
-        label_axes(ax, x=self.axis_name, y=None if is_nested else "split")
+        label_axes(ax, y=None if is_nested else "split")
         add_legend(ax, self.bands_)
 
     def _label_rows(self, ax: Any, centres: Any, is_nested: bool) -> None:

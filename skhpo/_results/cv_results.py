@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from skhpo._arrays import Floats, Mask
 from skhpo._results.estimates import estimate
@@ -77,7 +77,7 @@ class EligibleResults(dict[str, Any]):
     """What a callable `refit` gets: the rows of `cv_results_` that may win."""
 
     def __init__(self, record: Record, results: Mapping[str, Any]) -> None:
-        self.time_ordered, rows = record.time_ordered, record.eligible()
+        self.by_period, rows = record.by_period, record.eligible()
         for key, column in results.items():
             self[key] = [column[row] for row in rows] if isinstance(column, list) else column[rows]
 
@@ -94,18 +94,9 @@ def _score_columns(record: Record, key: str, scores: Floats, failed: Mask) -> di
     if key.startswith("test_"):
         keys = np.column_stack([-record.resources, partial, -means])
         keys[failed] = np.inf
-        columns[f"rank_{key}"] = _lowest_ranks(keys)
+        places = np.unique(keys, axis=0, return_inverse=True)[1]
+        columns[f"rank_{key}"] = rankdata(places, "min").astype(np.int32)
     return columns
-
-
-def _lowest_ranks(keys: Floats) -> NDArray[np.int32]:
-    """Rank rows of keys in ascending order; ties share the lowest rank."""
-    order = np.lexsort(keys.T[::-1])
-    is_first = np.ones(len(keys), dtype=bool)
-    is_first[1:] = (keys[order][1:] != keys[order][:-1]).any(axis=1)
-    ranks = np.empty(len(keys), dtype=np.int32)
-    ranks[order] = np.maximum.accumulate(np.where(is_first, np.arange(1, len(keys) + 1), 0))
-    return ranks
 
 
 def _parameter_column(params: Sequence[Mapping[str, Any]], name: str) -> Any:

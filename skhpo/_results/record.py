@@ -40,6 +40,8 @@ class Record:
         The searched space.
     time_ordered : bool
         Whether each split trains only on the past.
+    by_period : bool
+        Whether the splits test periods of time, in time order or not.
     metrics : list of str
         Empty until a callable scorer has first answered.
     objective : str or None
@@ -74,6 +76,7 @@ class Record:
         self, n_splits: int, alternatives: Sequence[Mapping[str, Dimension]], *, time_ordered: bool
     ) -> None:
         self.n_splits, self.alternatives, self.time_ordered = n_splits, alternatives, time_ordered
+        self.by_period = time_ordered
         self.metrics: list[str] = []
         self.objective: str | None = None
         self.n_fits = 0

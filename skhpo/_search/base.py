@@ -25,13 +25,14 @@ from skhpo._results.outcome import ONLY_METRIC, Job
 from skhpo._search.autologging import without_autologging
 from skhpo._search.failures import report_failures
 from skhpo._search.loop import run_search
-from skhpo._search.metrics import check_test_sizes, known_scorers, settle_metrics
+from skhpo._search.metrics import known_scorers, settle_metrics
 from skhpo._search.names import check_names
 from skhpo._search.notebook import LeadingRowsMixin
 from skhpo._search.out_of_fold import OutOfFoldMixin
 from skhpo._search.plan import Plan
 from skhpo._search.progress import Progress
 from skhpo._search.rounds import with_ladder
+from skhpo._search.small_folds import check_small_folds
 from skhpo._search.splits import Inputs, is_number_of_folds
 from skhpo._sklearn import (
     SEARCH_CONSTRAINTS,
@@ -147,7 +148,7 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
             self._remember(problem, inputs, plan)
             if scorers := known_scorers(self, scorer):
                 settle_metrics(self, plan, scorers)
-                check_test_sizes(self.estimator, plan, scorers)
+            check_small_folds(self, problem, X, plan)
             planner = Planner(problem, plan.continuation, many_rounds=plan.many_rounds)
             progress = Progress(self, plan, X, y, start)
             with progress.whole_fit():

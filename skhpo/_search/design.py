@@ -2,6 +2,7 @@
 
 from copy import copy, deepcopy
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -57,8 +58,7 @@ def _draw_partitions(inputs: Inputs, n_partitions: int | None) -> list[list[Fold
                 f"{splitter.n_repeats} partitions of its own. Leave n_partitions=None."
             )
         folds = inputs.folds(splitter)
-        size = len(folds) // splitter.n_repeats
-        return [folds[start : start + size] for start in range(0, len(folds), size)]
+        return list(map(list, batched(folds, len(folds) // splitter.n_repeats, strict=False)))
     partitions = [inputs.folds(each) for each in _reseeded(splitter, n_partitions or 1)]
     _check_partitions_differ(partitions, splitter)
     return partitions

@@ -2,9 +2,6 @@
 
 from collections.abc import Callable
 from inspect import cleandoc
-from typing import TypeVar
-
-Search = TypeVar("Search", bound=type)
 
 OPTIONS = """
 early_stopping : bool, default=True
@@ -76,7 +73,7 @@ refit_time_ : float
 """
 
 
-def with_shared_docs(**own_parts: str) -> Callable[[Search], Search]:
+def with_shared_docs[Search: type](**own_parts: str) -> Callable[[Search], Search]:
     """Fill the lines `<options>`, `<attributes>` and `<name>` of a class's docstring."""
 
     def fill(search: Search) -> Search:

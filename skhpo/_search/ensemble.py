@@ -26,12 +26,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from skhpo._analysis.ensemble.selection import fit_scale, select_weights
 from skhpo._analysis.ensemble.shortlist import shortlist
-from skhpo._arrays import Floats
+from skhpo._arrays import Floats, as_array
 from skhpo._evaluation.training import refit
 from skhpo._results.record import Row
 from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.ensemble_metric import Judge, Objective
-from skhpo._search.out_of_fold import as_array, by_class
+from skhpo._search.out_of_fold import by_class
 from skhpo._search.rerun import Rerun
 from skhpo._sklearn import fit_context, search_scorer
 from skhpo._split import last_window

@@ -19,9 +19,8 @@ from skhpo._analysis.ensemble.selection import (
     is_clearly_worse,
     log_loss,
 )
-from skhpo._arrays import Floats
+from skhpo._arrays import Floats, as_array
 from skhpo._evaluation.arguments import arguments_for, take
-from skhpo._search.out_of_fold import as_array
 from skhpo._search.rerun import Rerun
 from skhpo._sklearn import calls_score_method, metric_of, named_scorers
 

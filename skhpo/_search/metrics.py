@@ -1,22 +1,11 @@
-"""Which of a search's metrics it optimises, and whether the splits can measure it."""
+"""Which of a search's metrics it optimises."""
 
-import re
 from collections.abc import Mapping
-from statistics import median
 from typing import Any
 
-from sklearn.base import RegressorMixin, is_classifier
-from sklearn.metrics import r2_score
-
-from skhpo._analysis.score_names import score_method
 from skhpo._results.outcome import ONLY_METRIC
 from skhpo._search.plan import Plan
-from skhpo._sklearn import Scorer, calls_score_method, check_refit_metric, metric_of, named_scorers
-
-FEWEST_TEST_ROWS = 5  # below this, RMSE is nearer to MAE than to itself, and R² is mostly noise
-# Of scikit-learn's metrics, those whose names match are a mean over rows, and so mean
-# the same on test folds of any size.
-MEAN_OVER_ROWS = re.compile(r"^mean_|^(top_k_)?accuracy_|^(?!d2_).*_loss$")
+from skhpo._sklearn import Scorer, check_refit_metric, named_scorers
 
 
 def known_scorers(search: Any, scorer: Scorer) -> dict[str, Any]:
@@ -56,32 +45,3 @@ def settle_metrics(search: Any, plan: Plan, metrics: Mapping[str, Any]) -> None:
             f"optimise. Set rank_by to one of {names}."
         )
     record.metrics, record.objective = names, objective
-
-
-def check_test_sizes(estimator: Any, plan: Plan, scorers: Mapping[str, Any]) -> None:
-    """Refuse a metric that turns into another on forecasts of a few rows, as RMSE does into MAE."""
-    n_rows = int(median(len(split.test) for split in plan.splits))
-    if not plan.record.time_ordered or n_rows >= FEWEST_TEST_ROWS:
-        return
-    for scorer in scorers.values():
-        metric = _metric_behind(estimator, scorer)
-        is_known = getattr(metric, "__module__", "").startswith("sklearn.")
-        if is_known and not MEAN_OVER_ROWS.search(metric.__name__):
-            advice = (
-                "'neg_log_loss' or 'accuracy'"
-                if is_classifier(estimator)
-                else "'neg_mean_squared_error', which ranks candidates as the RMSE and the R² of "
-                "all forecasts together do"
-            )
-            raise ValueError(
-                f"cv tests {n_rows} row(s) at a time, on which {metric.__name__} does not measure "
-                "what its name says: on one row RMSE is the absolute error, and R² and AUC are "
-                f"undefined. Use scoring={advice}, or raise test_size."
-            )
-
-
-def _metric_behind(estimator: Any, scorer: Any) -> Any:
-    """The function that a scorer comes down to; None if that is unknown."""
-    if not calls_score_method(scorer):
-        return (metric_of(scorer) or [None])[0]
-    return r2_score if score_method(estimator) is RegressorMixin.score else None

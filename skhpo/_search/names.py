@@ -11,9 +11,8 @@ from inspect import signature
 from itertools import product
 from typing import Any
 
-from sklearn.base import clone
-
 from skhpo._checks import suggest_name
+from skhpo._evaluation.sharing.steps import Step
 from skhpo._space import Dimension
 
 # The difflib ratio from which an accepted name is taken for a slip. Chosen so that "lerning_rate"
@@ -50,11 +49,8 @@ def searched_parts(name: str, alternative: Mapping[str, Dimension]) -> Iterator[
 
 
 def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
-    """A clone with these parameters. Not every `set_params` returns it, or takes no arguments."""
-    estimator = clone(estimator)
-    if params:
-        estimator.set_params(**clone(dict(params), safe=False))
-    return estimator
+    """A clone with these parameters."""
+    return Step((), estimator, dict(params)).build()
 
 
 def _holds_steps(other: str, dimension: Dimension, name: str) -> bool:

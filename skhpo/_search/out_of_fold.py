@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from skhpo._arrays import Indices
+from skhpo._arrays import Indices, as_array
 from skhpo._evaluation.jobs import Problem
 from skhpo._search.names import configured
 from skhpo._search.plan import Plan
@@ -98,12 +97,6 @@ class OutOfFoldMixin:
         }
         estimators = [[model for model, _ in each] for each in answers]
         return OutOfFold(predictions, estimators if chosen.ndim else estimators[0], classes)
-
-
-def as_array(values: Any) -> NDArray[Any]:
-    """A dense array, flat if it has a single column."""
-    array = np.asarray(values.toarray() if issparse(values) else values)
-    return array[:, 0] if array.shape[1:] == (1,) else array
 
 
 def by_class(output: Any, own: Any, classes: NDArray[Any], unseen: float) -> NDArray[Any]:

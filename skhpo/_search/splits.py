@@ -13,7 +13,8 @@ from skhpo._evaluation.jobs import Split
 from skhpo._evaluation.seeding import shuffles
 from skhpo._results.record import Record
 from skhpo._space import Dimension
-from skhpo._split import is_dated, is_time_ordered
+from skhpo._split import as_purged, is_dated, is_time_ordered
+from skhpo._split.groups import check_one_column
 
 
 @dataclass(frozen=True)
@@ -33,33 +34,15 @@ class Inputs:
 
     def splitter(self, *, shuffle: bool = False) -> Any:
         """`cv` as a splitter, seeded if it shuffles. `shuffle` applies to a number of folds."""
-        splitter = check_cv(self.cv, self.y, classifier=self.classifier)
+        groups = self.split_params.get("groups")
+        splitter = as_splitter(self.cv, self.X, self.y, groups, classifier=self.classifier)
+        check_one_column(splitter, groups)
         if is_number_of_folds(self.cv):
-            splitter = self._safe_folds(splitter)
             splitter.shuffle = shuffle
         if shuffles(splitter) and splitter.random_state is None:
             splitter = copy(splitter)
             splitter.random_state = self.partition_seed
         return splitter
-
-    def _safe_folds(self, plain: Any) -> Any:
-        """Plain folds would train on the future of dated rows, and on a group's other rows."""
-        n_folds, groups = plain.n_splits, self.split_params.get("groups")
-        if is_dated(self.X) or is_dated(self.y):
-            raise ValueError(
-                f"The rows are indexed by dates, and cv={self.cv!r} would train on the future of "
-                f"the test rows. Pass cv=PurgedTimeSeriesSplit({n_folds}, horizon=...), where "
-                "horizon is how far ahead the target looks. If the rows really are independent, "
-                f"say so with cv={type(plain).__name__}({n_folds})."
-            )
-        if groups is None:
-            return plain
-        if (n_groups := len(set(np.ravel(groups).tolist()))) < n_folds:
-            raise ValueError(
-                f"cv={self.cv!r} keeps each group in one of {n_folds} folds, but there are only "
-                f"{n_groups} groups. Lower cv, or pass a splitter."
-            )
-        return (StratifiedGroupKFold if isinstance(plain, StratifiedKFold) else GroupKFold)(n_folds)
 
     def folds(self, splitter: Any) -> list[Fold]:
         """Training and test positions of each fold."""
@@ -84,7 +67,32 @@ class Inputs:
     def record(self, splits: list[Split]) -> Record:
         """An empty record. This is where it is decided whether the splits are in time order."""
         time_ordered = is_time_ordered(self.cv) or _run_forward(splits)
-        return Record(len(splits), self.alternatives, time_ordered=time_ordered)
+        record = Record(len(splits), self.alternatives, time_ordered=time_ordered)
+        record.by_period |= as_purged(self.cv) is not None
+        return record
+
+
+def as_splitter(cv: Any, X: Any, y: Any, groups: Any, *, classifier: bool) -> Any:
+    """Like `check_cv`, but a number of folds keeps groups together and refuses dated rows."""
+    plain = check_cv(cv, y, classifier=classifier)
+    if not is_number_of_folds(cv):
+        return plain
+    n_folds = plain.n_splits
+    if is_dated(X) or is_dated(y):
+        raise ValueError(
+            f"The rows are indexed by dates, and cv={cv!r} would train on the future of the test "
+            f"rows. Pass cv=PurgedTimeSeriesSplit({n_folds}, horizon=...), where horizon is how "
+            "far ahead the target looks. If the rows really are independent, say so with "
+            f"cv={type(plain).__name__}({n_folds})."
+        )
+    if groups is None:
+        return plain
+    if (n_groups := len(set(np.ravel(groups).tolist()))) < n_folds:
+        raise ValueError(
+            f"cv={cv!r} keeps each group in one of {n_folds} folds, but there are only "
+            f"{n_groups} groups. Lower cv, or pass a splitter."
+        )
+    return (StratifiedGroupKFold if isinstance(plain, StratifiedKFold) else GroupKFold)(n_folds)
 
 
 def is_number_of_folds(cv: Any) -> bool:

@@ -29,13 +29,19 @@ class TimeAxis:
         self.n_rows, self.row_times = n_rows, row_times
         self._rows = self.ranks = np.arange(n_rows)
         self.times: NDArray[Any] = self._rows
+        self._is_sorted = True
         if row_times is not None:
             values = row_times.values
-            keys = values.view(np.int64) if values.dtype.kind == "M" else values  # sorts faster
-            distinct, self.ranks = np.unique(keys, return_inverse=True)
+            keys = values.view(np.int64) if values.dtype.kind == "M" else values  # compares faster
+            self._is_sorted = bool((keys[:-1] <= keys[1:]).all())
+            if self._is_sorted:  # many times quicker on a large panel
+                firsts = np.flatnonzero(np.append(True, keys[:-1] != keys[1:]))
+                distinct = keys[firsts]
+                self.ranks = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=n_rows))
+            else:
+                distinct, self.ranks = np.unique(keys, return_inverse=True)
             self.times = in_working_unit(distinct.view(values.dtype))
         self.n_times = len(self.times)
-        self._is_sorted = row_times is None or (self.ranks[:-1] <= self.ranks[1:]).all()
 
     def rows_between(self, start: int, stop: int) -> Indices:
         """The positions, in order, of the rows with `start <= rank < stop`."""

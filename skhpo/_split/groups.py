@@ -1,13 +1,31 @@
-"""Stratified folds of whole groups that differ from seed to seed."""
+"""Folds of whole groups."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.model_selection import (
+    GroupKFold,
+    GroupShuffleSplit,
+    LeaveOneGroupOut,
+    LeavePGroupsOut,
+    StratifiedGroupKFold,
+)
 from sklearn.utils import check_array, check_random_state, column_or_1d
 
 from skhpo._arrays import Fold
+
+BY_GROUP = GroupKFold, GroupShuffleSplit, LeaveOneGroupOut, LeavePGroupsOut, StratifiedGroupKFold
+
+
+def check_one_column(cv: Any, groups: Any) -> None:
+    """scikit-learn's group splitters fail on a table, with an error that does not say why."""
+    if type(cv) in BY_GROUP and np.prod((shape := np.shape(groups))[1:]) > 1:
+        raise ValueError(
+            f"{type(cv).__name__} needs one label for each row, but groups has the shape {shape}. "
+            "Pass one column. Two columns, the start and end of each label, are for a purged "
+            "splitter with end_time='groups'."
+        )
 
 
 class ShuffledStratifiedGroupKFold(StratifiedGroupKFold):

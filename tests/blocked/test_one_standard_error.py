@@ -11,7 +11,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 
-from skhpo import BlockedGridSearchCV, one_standard_error
+from skhpo import BlockedGridSearchCV, PurgedKFold, one_standard_error
 
 
 def results_of(params, means):
@@ -36,7 +36,7 @@ def test_the_choice_is_that_of_the_rule_by_hand(kind):
 
 
 class TimeOrdered(dict):
-    time_ordered = True
+    by_period = True
 
 
 def periods():
@@ -70,6 +70,14 @@ def test_periods_are_compared_by_the_error_of_the_paired_difference():
 @pytest.mark.parametrize("cv", [TimeSeriesSplit(5), list(TimeSeriesSplit(5).split(range(600)))])
 def test_a_search_tells_the_rule_that_its_splits_are_in_time_order(cv):
     rule, options = one_standard_error({"alpha": "higher"}), IN_TIME_ORDER | {"cv": cv}
+    search = BlockedGridSearchCV(Ridge(), ALPHAS, refit=rule, **options).fit(*periods())
+    paired = one_standard_error({"alpha": "higher"}, paired=True)
+    assert search.best_index_ == paired(search.cv_results_) < rule(dict(search.cv_results_))
+
+
+def test_purged_folds_are_periods_too():
+    rule, options = one_standard_error({"alpha": "higher"}), IN_TIME_ORDER.copy()
+    options["cv"] = PurgedKFold(6, horizon=1)
     search = BlockedGridSearchCV(Ridge(), ALPHAS, refit=rule, **options).fit(*periods())
     paired = one_standard_error({"alpha": "higher"}, paired=True)
     assert search.best_index_ == paired(search.cv_results_) < rule(dict(search.cv_results_))

@@ -14,7 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from xgboost import XGBRegressor
 
 from skhpo import BlockedGridSearchCV
@@ -90,10 +90,8 @@ class Unshuffled(RegressorMixin, BaseEstimator):
 
 
 def test_steps_that_refuse_a_seed():
-    encoder = TargetEncoder(shuffle=False, target_type="continuous")
-    pipeline, rows = make_pipeline(encoder, Unshuffled()), X.round()
-    expected = list(cross_val_score(pipeline, rows, y, cv=2))
-    assert split_scores(pipeline, rows, random_state=0) == expected
+    pipeline = make_pipeline(StandardScaler(), Unshuffled())
+    assert split_scores(pipeline, random_state=0) == list(cross_val_score(pipeline, X, y, cv=2))
 
 
 def test_another_thread_keeps_its_stream_and_the_search_its_result():

@@ -105,6 +105,16 @@ def test_the_interval_is_that_of_the_log_of_the_mean_loss():
     assert rmse.interval == pytest.approx(-np.sqrt([-low, -high]))
 
 
+@pytest.mark.parametrize(("n_times", "says"), [(1, "an"), (7, "an"), (8, "a narrower"), (40, None)])
+def test_the_report_says_when_there_are_too_few_independent_periods(n_times, says):
+    search = GridSearchCV(Ridge(), {}, cv=PurgedTimeSeriesSplit(1, horizon=4))
+    cv = PurgedTimeSeriesSplit(n_times, horizon=4, test_size=1)
+    result = nested_cross_validate(search, X, X[::-1, 0], cv=cv, scoring=RMSE)
+    text = " ".join(str(result).split())
+    assert np.isnan(result.interval).all() == (says == "an")
+    assert (f"too few independent periods for {says or ''}" in text) == bool(says)
+
+
 def test_the_dates_of_the_index_serve_a_splitter_that_goes_by_rows():
     months = pd.date_range("2000-01", periods=60, freq="MS")
     result = assess(Ridge(), cv=TimeSeriesSplit(2, gap=2), X=pd.DataFrame(X, months), scoring=RMSE)

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn
 from fakes import Bowl, numbered_rows
@@ -13,18 +14,21 @@ from searches import each_search, make
 from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
+    LeaveOneGroupOut,
     StratifiedGroupKFold,
     TimeSeriesSplit,
     cross_val_score,
 )
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import skhpo
-from skhpo import Integer, PurgedTimeSeriesSplit, Real
+from skhpo import Integer, PurgedKFold, PurgedTimeSeriesSplit, Real
 from skhpo._results.estimates import estimate
 
 X, y = numbered_rows()
@@ -77,6 +81,72 @@ def test_partitions_shuffle_whole_groups(calls):
     assert len({call["rows"].tobytes() for call in calls}) > 3
     with pytest.raises(ValueError, match="only 2 groups"):
         search.fit(X, y, groups=groups % 2)
+
+
+@pytest.mark.parametrize("cv", [3, GroupKFold(3), LeaveOneGroupOut()])
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, pl.DataFrame])
+def test_groups_of_two_columns_are_explained(cv, container):
+    groups = container(np.column_stack([np.arange(60) % 6, np.arange(60) % 5]))
+    search = skhpo.BlockedGridSearchCV(Ridge(), {}, cv=cv)
+    with pytest.raises(ValueError, match=r"groups has the shape \(60, 2\)"):
+        search.fit(X, y, groups=groups)
+    for outer, inner in [(cv, KFold(2)), (KFold(2), cv)]:
+        with pytest.raises(ValueError, match=r"groups has the shape \(\d+, 2\)"):
+            skhpo.nested_cross_validate(search.set_params(cv=inner), X, y, cv=outer, groups=groups)
+
+
+def mse(actual, predicted):
+    return np.mean((actual - predicted) ** 2)
+
+
+class OwnScore(Ridge):
+    def score(self, X, y):
+        return -np.sqrt(mse(y, X @ self.coef_ + self.intercept_))
+
+
+NOISE = np.random.default_rng(0).normal(size=60)
+ONE_ROW = PurgedTimeSeriesSplit(10, horizon=2, test_size=1, time="rows")
+OWN_RMSE = make_scorer(lambda *data: np.sqrt(mse(*data)), greater_is_better=False)
+
+
+@pytest.mark.parametrize("cv", [ONE_ROW, PurgedKFold(60, horizon=1)], ids=["forward", "k-fold"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"scoring": OWN_RMSE},
+        {"scoring": lambda model, X, y: model.score(X, y)},
+        {"scoring": lambda model, X, y: {"a": 1, "b": model.score(X, y)}, "refit": "b"},
+        {"scoring": {"a": "neg_mean_squared_error", "b": OWN_RMSE}, "refit": "b"},
+    ],
+)
+def test_an_rmse_of_the_users_own_is_refused_on_one_row(options, cv):
+    pipeline, grid = Pipeline([("model", "passthrough")]), {"model": [OwnScore()]}
+    model, grid = (pipeline, grid) if options else (OwnScore(), {})
+    with pytest.raises(ValueError, match="your metric is not a mean over rows"):
+        skhpo.BlockedGridSearchCV(model, grid, cv=cv, **options).fit(X, NOISE)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("test_size", [1, 3])
+def test_a_mean_or_a_sum_of_the_users_own_is_accepted_on_few_rows(test_size):
+    def total(model, X, y):
+        return -np.sum((y - model.predict(X)) ** 2) / test_size
+
+    cv = PurgedTimeSeriesSplit(10, horizon=2, test_size=test_size)
+    scores = [
+        skhpo.BlockedGridSearchCV(Ridge(), {}, cv=cv, scoring=scoring).fit(X, NOISE).best_score_
+        for scoring in ("neg_mean_squared_error", make_scorer(mse, greater_is_better=False), total)
+    ]
+    assert scores[1:] == pytest.approx([scores[0]] * 2)
+
+
+def test_a_metric_that_cannot_be_checked_gets_a_warning():
+    rng = np.random.default_rng(0)
+    search = skhpo.BlockedGridSearchCV(Ridge(), {}, cv=ONE_ROW, scoring=lambda *_: rng.random())
+    with pytest.warns(UserWarning, match="could not be checked") as caught:
+        search.fit(X, NOISE)
+    assert caught[0].filename == __file__
 
 
 @each_search

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skhpo._analysis.edges import Edge
+from skhpo._arrays import as_array
 from skhpo._assessment.arguments import search_in
-from skhpo._assessment.design import Design, as_column
+from skhpo._assessment.design import Design
 from skhpo._assessment.results import report
 from skhpo._assessment.scores import Scores, gain_over
 from skhpo._assessment.statistics.confidence_set import pvalues_over_splits, pvalues_over_time
@@ -103,7 +104,7 @@ class ModelComparison:
     def predictions(self) -> Columns | None:
         if any(run.predictions is None for run in self._runs.values()):
             return None
-        parts = [as_column(run.predictions) for run in self._runs.values()]
+        parts = [as_array(run.predictions) for run in self._runs.values()]
         shared = {key: np.concatenate([each] * len(parts)) for key, each in self._columns.items()}
         names = np.repeat(list(self._runs), len(parts[0]))
         return {"model": names, **shared, "prediction": np.concatenate(parts)}

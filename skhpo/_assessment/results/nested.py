@@ -34,7 +34,8 @@ class NestedResult:
         where each split tests one row, it is the metric of all forecasts together. Otherwise it
         is the mean of `outer_scores`.
     interval : tuple of two floats
-        Its confidence interval, within the range of the metric.
+        Its confidence interval, within the range of the metric. NaN for one ordinary split, and
+        for test times that span less than two horizons.
     confidence : float
         The level of all intervals.
     inner_scores : ndarray of shape (n_splits,)
@@ -121,16 +122,28 @@ class NestedResult:
         columns |= report.format_scores(scores)
         return text_table([tuple(columns), *zip(*columns.values(), strict=True)])
 
+    def _too_few_periods(self, kind: str) -> str:
+        if not self._timeline:
+            return ""
+        return (
+            f"With {report.count(len(self._timeline.times), 'test time')} at horizon "
+            f"{self._timeline.horizon}, there are too few independent periods for {kind} "
+            "interval. Test on a longer span."
+        )
+
     def _findings(self) -> Iterator[str]:
         subject = "Score of the pooled forecasts" if self._timeline else "Score"
         if not np.isfinite(self.mean_score):
             n_undefined = np.sum(~np.isfinite(self.outer_scores))
             yield f"Score: undefined on {report.count(n_undefined, 'split')}, so there is no mean."
         elif np.isnan(self.interval).any():
-            yield f"{subject}: {self.mean_score:.4g}. One split gives no interval."
+            reason = self._too_few_periods("an") or "One split gives no interval."
+            yield f"{subject}: {self.mean_score:.4g}. {reason}"
         else:
             interval = describe_interval(self.interval, self.confidence)
             yield f"{subject}: {self.mean_score:.4g}, {interval}."
+            if self._comparison._tested["search"].df == 1:
+                yield self._too_few_periods("a narrower")
         if self._shows_optimism():
             yield (
                 f"Optimism: {self.optimism.mean():+.3g} (inner minus outer). The inner scores "
