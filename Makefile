@@ -3,22 +3,25 @@ BIN := .venv/bin
 
 .PHONY: demo test test-oldest test-parity lint doc wheel
 
+INSTALL_LATEST := $(BIN)/pip install --quiet --upgrade --upgrade-strategy eager
+
 # Each environment is made on first use, and again when the requirements change.
-.venv/ready: setup.cfg
+.venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL_LATEST) --editable .
 	touch $@
 
+# imbalanced-learn needs sklearn-compat, which caps scikit-learn below 1.10 though it works with
+# 1.10. So scikit-learn is upgraded past that cap afterwards.
 .venv/%-ready: .venv/ready
-	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(INSTALL_LATEST) --editable ".[$*]"
+	$(INSTALL_LATEST) --no-warn-conflicts scikit-learn
 	touch $@
 
-# The lower bounds in setup.cfg of the four packages that compute.
-OLDEST := scikit-learn==1.7.0 numpy==1.26.0 scipy==1.12.0 joblib==1.5.0
-# The newest PyArrow refuses NumPy 1 on import, without saying so in its requirements.
-OLDEST += "pyarrow<23"
+# Each required package at its lower bound.
+OLDEST := $(shell sed -n '/^dependencies/,/^]/ s/^ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
 
-.venv-oldest/ready: setup.cfg Makefile
+.venv-oldest/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-oldest
 	.venv-oldest/bin/pip install --quiet $(OLDEST) --editable ".[test]"
 	touch $@

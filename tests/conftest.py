@@ -1,5 +1,27 @@
+import sys
+from importlib.util import find_spec
+from types import ModuleType
+
 import fakes
 import pytest
+
+
+class MissingCatBoost:
+    """Can be listed among a test's cases, and skips just those that use it."""
+
+    def __init__(self, **params):
+        pass
+
+    def skip(self, *arguments, **options):
+        pytest.skip("CatBoost has no build for this Python.")
+
+    fit = get_params = set_params = __sklearn_clone__ = __sklearn_tags__ = skip
+
+
+if sys.version_info >= (3, 15) and not find_spec("catboost"):
+    catboost = sys.modules["catboost"] = ModuleType("catboost")
+    for name in ("CatBoostClassifier", "CatBoostRegressor"):
+        setattr(catboost, name, type(name, (MissingCatBoost,), {}))
 
 
 @pytest.fixture
