@@ -15,7 +15,7 @@ class MissingCatBoost:
     def skip(self, *arguments, **options):
         pytest.skip("CatBoost has no build for this Python.")
 
-    fit = get_params = set_params = __sklearn_clone__ = __sklearn_tags__ = skip
+    fit = predict = score = get_params = set_params = __sklearn_clone__ = __sklearn_tags__ = skip
 
 
 if sys.version_info >= (3, 15) and not find_spec("catboost"):

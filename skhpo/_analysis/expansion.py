@@ -91,7 +91,7 @@ def _terms(owners: Indices, complexity: Indices) -> tuple[Indices, Indices, Indi
     first, second = np.nonzero(owners[:, None] < owners)
     total = complexity[first] + complexity[second]
     fits = np.bincount(total[first > 0], minlength=1).cumsum() <= MAX_PAIR_TERMS
-    kept = (first == 0) | (total <= min(fits.sum() - 1, MAX_PAIR_COMPLEXITY))
+    kept = (first == 0) | (total <= min(int(fits.sum()) - 1, MAX_PAIR_COMPLEXITY))
     return first[kept], second[kept], total[kept]
 
 

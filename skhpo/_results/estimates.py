@@ -54,7 +54,7 @@ class Estimates(NamedTuple):
         errors = np.hypot(self.errors, self.errors[row])
         sure = errors <= tie
         chances = stdtr(max(self.degrees_of_freedom, 1), leads / np.where(sure, 1.0, errors))
-        return np.nan_to_num(np.where(sure, leads > tie, chances))
+        return np.asarray(np.nan_to_num(np.where(sure, leads > tie, chances)))
 
 
 def estimate(scores: Floats) -> Estimates:
@@ -99,7 +99,7 @@ def estimate(scores: Floats) -> Estimates:
 
 def _best_rows(scores: Floats, n: int) -> Floats:
     best = scores[np.argsort(-scores.mean(axis=1), kind="stable")[:n]]
-    return best[: max(np.sum(best.min(axis=1) > -LARGEST_SCORE), 1)]
+    return np.asarray(best[: max(np.sum(best.min(axis=1) > -LARGEST_SCORE), 1)])
 
 
 def _best_profile(scores: Floats, seen: Mask) -> Floats:

@@ -88,7 +88,7 @@ def holds_dates(column: Any) -> bool:
         return False
     values = np.asarray((column if index_of(column) is None else column.iloc)[:_N_ROWS_INSPECTED])
     if values.dtype.kind not in "OUT":
-        return values.dtype.kind == "M"
+        return bool(values.dtype.kind == "M")
     present = [value for value in values.tolist() if not _is_missing(value)]
     return bool(present) and all(
         _LIKE_A_DATE.fullmatch(value.strip())

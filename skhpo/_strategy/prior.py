@@ -85,7 +85,7 @@ class Cost:
         terms = [np.nan_to_num(points[:, self._space.ordered], nan=0.5)]
         for column, dimension in enumerate(self._space.dimensions):
             if not dimension.ordered and dimension.choices is not None:
-                terms.append(points[:, column, None] == dimension.positions())
+                terms.append((points[:, column, None] == dimension.positions()).astype(float))
         return np.hstack(terms)
 
     def log_weight(self, points: Floats) -> Floats:

@@ -95,7 +95,7 @@ def standard_errors(values: Floats) -> Floats:
         # Both errors include the noise of the single blocks, which should count once.
         noise = np.square(split_strata(values)[-1]).mean(axis=(0, 1)) / (partition.df * seed.df)
         variance = variance + np.maximum(seed.variance - noise, 0)
-    return np.sqrt(variance)
+    return np.asarray(np.sqrt(variance))
 
 
 def split_strata(values: Floats) -> Sequence[Floats]:

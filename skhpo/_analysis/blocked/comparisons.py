@@ -70,4 +70,4 @@ def best_set(scores: Floats, confidence: float) -> Indices:
         errors = [*block_errors(leads), tie_error(leads, usual, squared_weights=2)]
         margins = half_width(errors, two_sided_level) + tolerance
         is_beaten[batch] = (leads.mean(axis=(0, 1)) > margins).any(axis=1)
-    return ranked[~is_beaten]
+    return np.asarray(ranked[~is_beaten])

@@ -52,6 +52,6 @@ def main_effects(
         if len(scores) > 1:
             tie = tie_error(by_block, usual_error(scores), np.square(weights).sum(axis=0))
             margin = half_width([*block_errors(by_block), tie], 1 - confidence)
-        values = [choices[name][code] for code in np.unique(codes[codes >= 0])]
+        values = [choices[name][code] for code in np.unique(codes[codes >= 0]).tolist()]
         effects[name] = Effect(values, estimate, estimate - margin, estimate + margin)
     return effects

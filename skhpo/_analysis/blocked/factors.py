@@ -24,7 +24,7 @@ def orthonormal_basis(columns: Floats) -> Floats:
 
 def outside_span(columns: Floats, basis: Floats) -> Floats:
     """What is left of `columns` once an orthonormal `basis` is projected out."""
-    return columns - basis @ (basis.T @ columns)
+    return np.asarray(columns - basis @ (basis.T @ columns))
 
 
 class Factors:

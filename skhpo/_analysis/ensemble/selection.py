@@ -28,7 +28,7 @@ def select_weights(outputs: Sequence[Floats], loss: Loss, max_members: int) -> F
         allowed = np.flatnonzero(counts) if is_full else np.arange(len(outputs))
         losses = np.array([loss((total + outputs[each]) / step) for each in allowed.tolist()])
         losses[np.isnan(losses)] = np.inf
-        pick = allowed[losses.argmin()]
+        pick = int(allowed[losses.argmin()])
         counts[pick] += 1
         total += outputs[pick]
         if losses.min() < best_loss and not np.isclose(losses.min(), best_loss, 1e-12, 0):

@@ -96,4 +96,4 @@ def _pvalue(coefficients: Floats, n_terms: int) -> Floats:
     mean = np.abs(coefficients[..., 0])
     error = np.sqrt(np.square(coefficients[..., 1 : n_terms + 1]).mean(axis=-1))
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(mean == 0, 1.0, 2 * stdtr(n_terms, -mean / error))
+        return np.asarray(np.where(mean == 0, 1.0, 2 * stdtr(n_terms, -mean / error)))

@@ -122,4 +122,4 @@ def _choose_rows(values: Floats, leader: int | None, rng: np.random.Generator) -
     turn = np.min([rank * np.sqrt(values.shape[1]), age, rng.permutation(age)], axis=0)
     turn[rows == leader] = -1
     rows = rows[np.argsort(turn, kind="stable")]
-    return np.sort(rows[np.cumsum(counts[rows]) <= MAX_OBSERVATIONS])
+    return np.asarray(np.sort(rows[np.cumsum(counts[rows]) <= MAX_OBSERVATIONS]))

@@ -46,4 +46,4 @@ class Guidance:
 
     def log_weight(self, points: Floats) -> Floats:
         expected = 0.0 if self._weights is None else self._terms(points) @ self._weights
-        return self._cost_weight * self._cost.log_weight(points) + expected
+        return np.asarray(self._cost_weight * self._cost.log_weight(points) + expected)

@@ -120,4 +120,4 @@ def _bandwidths(space: Space, n_points: int, factor: float) -> Floats:
     """Kernels narrow as points gather, but always reach a discrete value's neighbours."""
     width = factor * FIRST_BANDWIDTH * (n_points / 10) ** -BANDWIDTH_DECAY
     widths = np.maximum(width, MIN_BANDWIDTH_IN_CELLS * space.cell_widths)
-    return np.where(space.ordered, widths, FRESH_CHOICE)
+    return np.asarray(np.where(space.ordered, widths, FRESH_CHOICE))
