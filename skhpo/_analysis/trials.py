@@ -80,9 +80,10 @@ class Trials:
     def dimensions(self) -> dict[str, list[Dimension]]:
         """Each searched parameter's dimension in every alternative that has it."""
         found = by_label(lay_out(self.record.alternatives))
-        # A derived value may have come without its arguments, as in scikit-learn's searches.
-        given = (name for each in self.params for name in each if name not in found)
-        return found | {n: [] for n in given if any(n in each for each in self.record.alternatives)}
+        if hasattr(self.search, "_record"):
+            return found
+        # scikit-learn's searches keep a derived value, and not its arguments.
+        return {name: found.get(name, []) for each in self.record.alternatives for name in each}
 
     @cached_property
     def causes(self) -> list[str]:

@@ -10,6 +10,7 @@ from skhpo._space.parsing import allows
 from skhpo._strategy.gp.acquisition import make_acquisition
 from skhpo._strategy.gp.belief import Belief
 from skhpo._strategy.racing import Race
+from skhpo._strategy.tpe.guidance import Guidance
 from skhpo._strategy.tpe.parzen import Parzen
 from skhpo._strategy.tpe.policy import judge
 from skhpo._strategy.tpe.proposals import fit_densities
@@ -34,5 +35,7 @@ def densities(search: Any) -> tuple[Mask, Parzen, Parzen]:
     """Which rows are good, and TPE's densities of the good and the bad ones."""
     record, rng = search._record, np.random.default_rng(SEED)
     known, scores = judge(record)
-    best, good, bad = fit_densities(search._space, record.points[known], scores, search.gamma, rng)
+    space, points = search._space, record.points[known]
+    width = Guidance(record, space, search._prior).width_factor
+    best, good, bad = fit_densities(space, points, scores, search.gamma, rng, width)
     return np.isin(np.arange(len(record)), known[best]), good, bad

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._space import Derived
 from skhpo._space.identity import is_number
 
 # Text properties under which matplotlib reads neither `$` nor TeX.
@@ -46,8 +45,6 @@ def numbered(labels: list[str]) -> list[str]:
 def _brief(value: Any) -> str:
     if is_number(value) and not isinstance(value, Integral):
         return number(float(f"{float(value):.3g}"))
-    if isinstance(value, Derived):
-        return f"f({', '.join(value.dimensions)})"
     if hasattr(value, "__name__"):
         return str(value.__name__)
     if hasattr(value, "get_params") or " object at 0x" in repr(value):

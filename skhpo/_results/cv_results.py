@@ -84,7 +84,7 @@ class EligibleResults(dict[str, Any]):
 
 def _score_columns(record: Record, key: str, scores: Floats, failed: Mask) -> dict[str, Any]:
     columns: dict[str, Any] = {f"split{i}_{key}": column for i, column in enumerate(scores.T)}
-    done, partial = record.done, ~record.done.all(axis=1)
+    done, partial = record.done, ~np.asarray(record.done.all(axis=1))
     with np.errstate(invalid="ignore", over="ignore"):  # infinite scores, and nearly so
         means = columns[f"mean_{key}"] = np.where(done, scores, 0).sum(axis=1) / done.sum(axis=1)
         columns[f"std_{key}"] = scores.std(axis=1, where=done)
@@ -92,7 +92,7 @@ def _score_columns(record: Record, key: str, scores: Floats, failed: Mask) -> di
         peers = (record.resources == resource) & ~failed
         means[peers & partial] = estimate(scores[peers]).means[partial[peers]]
     if key.startswith("test_"):
-        keys = np.column_stack([-record.resources, partial, -means])
+        keys = np.column_stack([record.barred, -record.resources, partial, -means])
         keys[failed] = np.inf
         places = np.unique(keys, axis=0, return_inverse=True)[1]
         columns[f"rank_{key}"] = rankdata(places, "min").astype(np.int32)

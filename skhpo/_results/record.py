@@ -29,6 +29,8 @@ class Row:
     may_continue: bool = False  # whether a higher rung may follow
     labels: Mapping[str, int] = field(default_factory=dict)  # further columns of `cv_results_`
     rounds_parameter: str | None = None  # the one in `params` that is read off the row's curves
+    ladder: tuple[int, ...] = ()  # the numbers of rounds at which those curves are scored
+    barred: bool = False  # under `warm_start`, whether it lies outside the present space
 
 
 class Record:
@@ -57,11 +59,12 @@ class Record:
     work : ndarray of shape (n_rows, n_splits)
         What the fits reported; zero where they did not.
     asked, done : ndarray of shape (n_rows, n_splits)
-        Whether a job was asked for, and whether it has an outcome.
+        Whether a job was asked for, and whether it has an outcome. All jobs of a barred row count
+        as asked for, so that it gets no more.
     failed : ndarray of shape (n_rows,)
         Whether any split raised, or gave a score that is not finite.
-    resources, candidates : ndarray of shape (n_rows,)
-        Those fields of the rows.
+    barred, resources, candidates : ndarray of shape (n_rows,)
+        Those fields of the rows. A barred row informs the models, but cannot win.
     """
 
     scores: Floats
@@ -69,6 +72,7 @@ class Record:
     asked: Mask
     done: Mask
     failed: Mask
+    barred: Mask
     resources: Indices
     candidates: Indices
 
@@ -93,13 +97,13 @@ class Record:
 
     def _blank(self, n_rows: int) -> list[Any]:
         shape = n_rows, self.n_splits
-        masks = np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(n_rows, bool)
+        masks = *np.zeros((2, *shape), bool), *np.zeros((2, n_rows), bool)
         return [np.full(shape, np.nan), np.zeros(shape), *masks, *np.zeros((2, n_rows), np.intp)]
 
     def _show_rows(self) -> None:
         used = [buffer[: len(self)] for buffer in self._buffers]
         self.scores, self.work, self.asked, self.done, self.failed = used[:5]
-        self.resources, self.candidates = used[5:]
+        self.barred, self.resources, self.candidates = used[5:]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -112,8 +116,17 @@ class Record:
         self.rows.append(row)
         self._show_rows()
         self.resources[-1], self.candidates[-1] = row.resource, row.candidate
+        self.barred[-1] = self.asked[-1] = row.barred
         self._estimates.clear()
         return len(self) - 1
+
+    def fill(self, rows: Iterable[Row], outcomes: Mapping[Job, Outcome]) -> None:
+        """Give an empty record the rows and outcomes of another, with their scores as they are."""
+        for row in rows:
+            self.add(row)
+        self.outcomes = dict(outcomes)
+        for job, outcome in outcomes.items():
+            self._enter(job, outcome)
 
     def ask(self, jobs: Iterable[Job]) -> None:
         for job in jobs:
@@ -171,6 +184,16 @@ class Record:
         return self._points
 
     @property
+    def placed(self) -> Mask:
+        """Shape (n_rows,); false for a row of a model that the space does not offer."""
+        return np.asarray(~np.isnan(self.points[:, 0])) if len(self) else np.zeros(0, bool)
+
+    @property
+    def pending(self) -> Mask:
+        """Shape (n_rows, n_splits); the jobs whose scores are still to come."""
+        return np.asarray(self.asked & ~self.done & ~(self.failed | self.barred)[:, None])
+
+    @property
     def complete(self) -> Mask:
         """Shape (n_rows,); whether every split was run, and none failed."""
         return np.asarray(self.done.all(axis=1) & ~self.failed)
@@ -201,7 +224,7 @@ class Record:
 
     def eligible(self) -> Indices:
         """The rows that may win: complete ones, at the highest resource that has any."""
-        complete = self.complete
+        complete = self.complete & ~self.barred
         return np.flatnonzero(
             complete & (self.resources == self.resources[complete].max(initial=0))
         )
@@ -220,8 +243,7 @@ class Record:
         other = copy(self)
         other.objective = objective
         other._clear()
-        position = {row: other.add(self.rows[row]) for row in kept}
-        for (row, split), outcome in self.outcomes.items():
-            other.outcomes[job := Job(position[row], split)] = outcome
-            other._enter(job, outcome)
+        position = {row: index for index, row in enumerate(kept)}
+        outcomes = {Job(position[row], split): each for (row, split), each in self.outcomes.items()}
+        other.fill((self.rows[row] for row in kept), outcomes)
         return other

@@ -31,6 +31,7 @@ from skhpo._search.notebook import LeadingRowsMixin
 from skhpo._search.out_of_fold import OutOfFoldMixin
 from skhpo._search.plan import Plan
 from skhpo._search.progress import Progress
+from skhpo._search.rerun import Setup
 from skhpo._search.rounds import with_ladder
 from skhpo._search.small_folds import check_small_folds
 from skhpo._search.splits import Inputs, is_number_of_folds
@@ -83,6 +84,16 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
     @abstractmethod
     def _plan(self, inputs: Inputs) -> Plan:
         """Check the search's own options, draw its splits and make its strategy."""
+
+    def _revise(self, problem: Problem, inputs: Inputs) -> Inputs:
+        """The inputs to plan from. A search that continues takes some from its last `fit`."""
+        return inputs
+
+    def _carry_on(
+        self, problem: Problem, inputs: Inputs, plan: Plan, journal: Journal | None
+    ) -> None:
+        """Keep what it takes to fit on the same splits again. A warm start fills its record."""
+        self._setup = Setup(problem, inputs, plan)
 
     def _conclude(self, plan: Plan) -> None:
         """Set further attributes. `cv_results_` and `best_*` are there; the refit is not."""
@@ -144,11 +155,12 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
             inputs = Inputs(
                 X, y, self.cv, split_params, is_classifier(self), *seeds, written, searched
             )
+            inputs = self._revise(problem, inputs)
             plan = self._plan(inputs)
-            self._remember(problem, inputs, plan)
             if scorers := known_scorers(self, scorer):
                 settle_metrics(self, plan, scorers)
             check_small_folds(self, problem, X, plan)
+            self._carry_on(problem, inputs, plan, journal)
             planner = Planner(problem, plan.continuation, many_rounds=plan.many_rounds)
             progress = Progress(self, plan, X, y, start)
             with progress.whole_fit():
@@ -198,7 +210,7 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
     def _keep_results(self, plan: Plan) -> None:
         record = self._record = plan.record.started(plan.record.objective)
         self.cv_results_ = cv_results(record, self.error_score, train=bool(self.return_train_score))
-        self.n_splits_, self.n_fits_ = record.n_splits, plan.record.n_fits
+        self.n_splits_, self.n_fits_ = record.n_splits, plan.record.n_fits + plan.n_checks
         self.multimetric_ = record.metrics != [ONLY_METRIC]
 
     def _choose_best(self) -> None:

@@ -12,11 +12,14 @@ import numpy as np
 from skhpo._evaluation.workers.pool import count_own_workers
 from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.docs import with_shared_docs
+from skhpo._search.initial_params import locate_initial_params
 from skhpo._search.plan import Plan
-from skhpo._search.priors import LearnerPrior
+from skhpo._search.priors import LearnerPrior, _learners
 from skhpo._search.splits import Inputs
+from skhpo._search.warm_start import WarmStartMixin
 from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Space
+from skhpo._strategy.design import StartOptions
 from skhpo._strategy.gp.acquisition import make_acquisition
 from skhpo._strategy.gp.policy import GPPolicy
 from skhpo._strategy.model_based import ModelBasedStrategy, Policy, SearchOptions
@@ -35,10 +38,14 @@ n_iter : int, default=60
     The number of distinct candidates; fewer only if the space runs out or a stop rule fires.
 n_initial : int or "auto", default="auto"
     How many of them are quasi-random, `initial_params` included. "auto" starts a known learner
-    from settings that are good on most data. Any other gets 10 points, or two for each dict of a
-    longer list, beginning in the middle of every range.
+    from settings that are good on most data, and any other with 10 points, beginning in the middle
+    of every range. Each of several alternatives gets two to five of its own.
 initial_params : dict or list of dicts, default=None
-    Candidates to evaluate first, on all splits. Each gives every active parameter a value.
+    Candidates to evaluate first, on all splits. What a dict leaves out keeps the estimator's own
+    value, so `{}` is the estimator as it is. A value outside its range is evaluated as given.
+warm_start : bool, default=False
+    Keep the splits and rows of the last `fit`, or of the latest search in the `journal`, and go on
+    to `n_iter` rows. The space may have changed, but not the data. See :doc:`/watching`.
 fits_per_round : int or "auto", default="auto"
     How many fits are planned at once; spare workers run likely further ones. "auto" starts small
     and grows with the fits made so far. A seeded result depends on this value, but never on
@@ -61,7 +68,7 @@ def _warn_of_idle_workers(size: int, n_workers: int) -> None:
         )
 
 
-class ModelBasedSearchCV(FoldSearchCV):
+class ModelBasedSearchCV(WarmStartMixin, FoldSearchCV):
     """What GP and TPE share. A subclass supplies the model."""
 
     _parameter_constraints: dict[str, Any] = {
@@ -70,6 +77,7 @@ class ModelBasedSearchCV(FoldSearchCV):
         "n_iter": [COUNT],
         "n_initial": [COUNT, StrOptions({"auto"})],
         "initial_params": [Mapping, list, tuple, None],
+        "warm_start": ["boolean"],
         "fits_per_round": [COUNT, StrOptions({"auto"})],
         "patience": [COUNT, None],
     }
@@ -88,18 +96,26 @@ class ModelBasedSearchCV(FoldSearchCV):
         n_workers = count_own_workers(self.n_jobs)
         # Without a seed or a journal there is no result to repeat, so rounds may suit the workers.
         adapts = self.fits_per_round == "auto" and self.random_state is None and not self.journal
+        start = StartOptions(
+            n_initial=None if self.n_initial == "auto" else self.n_initial,
+            given=locate_initial_params(self, self._space),
+            families=[
+                choice
+                for number in range(len(self._space.alternatives))
+                for choice, _, _ in _learners(self.estimator, self._space, number)
+            ],
+            prior=self._prior,
+            seed=inputs.proposal_seed,
+        )
         options = SearchOptions(
             n_iter=self.n_iter,
-            n_initial=self.n_initial,
-            initial_params=self.initial_params,
+            start=start,
             fits_per_round=self.fits_per_round,
             patience=self.patience,
             probes_splits=self.racing == "auto" and self._races() and record.time_ordered,
             n_workers=n_workers if adapts else 1,
-            prior=self._prior,
-            seed=inputs.proposal_seed,
         )
-        strategy = ModelBasedStrategy(race, self._space, options, self._policy(race, options.seed))
+        strategy = ModelBasedStrategy(race, self._space, options, self._policy(race, start.seed))
         if not adapts:
             _warn_of_idle_workers(strategy.usual_round_size(), n_workers)
         return Plan(strategy, record, splits, self.n_iter, needs_work=True)
@@ -163,6 +179,7 @@ class GPBayesSearchCV(ModelBasedSearchCV):
         n_iter: int = 60,
         n_initial: int | str = "auto",
         initial_params: Any = None,
+        warm_start: bool = False,
         fits_per_round: int | str = "auto",
         patience: int | None = None,
         racing: bool | str = "auto",
@@ -242,6 +259,7 @@ class TPESearchCV(ModelBasedSearchCV):
         n_iter: int = 60,
         n_initial: int | str = "auto",
         initial_params: Any = None,
+        warm_start: bool = False,
         fits_per_round: int | str = "auto",
         patience: int | None = None,
         racing: bool | str = "auto",

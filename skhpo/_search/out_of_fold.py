@@ -10,11 +10,8 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from skhpo._arrays import Indices, as_array
-from skhpo._evaluation.jobs import Problem
 from skhpo._search.names import configured
-from skhpo._search.plan import Plan
-from skhpo._search.rerun import Rerun, Setup
-from skhpo._search.splits import Inputs
+from skhpo._search.rerun import Rerun
 
 METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score_samples")
 # What a method says of a class that was not among the training rows.
@@ -43,10 +40,6 @@ class OutOfFold:
 
 
 class OutOfFoldMixin:
-    def _remember(self, problem: Problem, inputs: Inputs, plan: Plan) -> None:
-        """Keep what it takes to fit on the same splits again."""
-        self._setup = Setup(problem, inputs, plan)
-
     def out_of_fold(
         self: Any, X: Any, y: Any = None, index: Any = None, method: str = "predict", **params: Any
     ) -> OutOfFold:

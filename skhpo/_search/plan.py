@@ -7,6 +7,7 @@ from typing import Any
 from skhpo._evaluation.jobs import Continuation, Request, Split
 from skhpo._results.outcome import Job
 from skhpo._results.record import Record
+from skhpo._search.history import History
 from skhpo._search.subsets import RowSubsets
 from skhpo._strategy import Strategy
 
@@ -23,6 +24,8 @@ class Plan:
     continuation: Continuation | None = None
     subsets: RowSubsets | None = None
     needs_work: bool = False  # whether the strategy steers by the work that fits report
+    n_checks: int = 0  # the fits that checked the rows of an earlier search
+    history: History | None = None  # where the rows are kept for a later search
 
     def request(self, job: Job) -> Request:
         row = self.record.rows[job.row]

@@ -1,7 +1,7 @@
 """Tell the user how far a search is: through `verbose`, `callback` and scikit-learn's callbacks."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from time import perf_counter
 from typing import Any
@@ -30,7 +30,9 @@ class Progress:
         self._data = {"estimator": search, "X": X, "y": y}
         self._root = start_callbacks(search, 1 + bool(search.refit))
         self._task: Any = None
-        self._start = self._last_line = start
+        # Under `warm_start` the clock goes on from the rows that are there already.
+        spent = max((each.elapsed_time for each in plan.record.outcomes.values()), default=0)
+        self._start, self._last_line = start - spent, start
         self._n_steps = self._n_rounds = self._n_fits = 0
         self._unreported: set[int] = set()  # the rows with news
         self._reported_failures: set[int] = set()
@@ -46,8 +48,10 @@ class Progress:
         n_candidates, n_splits = self._plan.n_candidates, len(self._plan.splits)
         if self._search.verbose:
             print(f"Searching up to {n_candidates} candidates on {n_splits} splits")
+            self._note_leader()
         self._task = self._root and self._root.subcontext("search", max_subtasks=n_candidates)
-        with self._hooks(self._task):
+        history = self._plan.history
+        with self._hooks(self._task), history.saving() if history else nullcontext():
             yield
             for row in sorted(self._unreported):  # an early stop paused these
                 self._report(row)
@@ -67,6 +71,8 @@ class Progress:
         search, record, row = self._search, self._record, job.row
         outcome.elapsed_time = perf_counter() - self._start
         self._n_fits += outcome.fitted
+        if self._plan.history:
+            self._plan.history.save_if_due()
         stop = False
         if search.verbose > 1:
             print(_describe(record, job, outcome))

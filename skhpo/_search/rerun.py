@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -37,28 +37,31 @@ class Setup:
     def __init__(self, problem: Problem, inputs: Inputs, plan: Plan) -> None:
         emptied: dict[str, Any] = dict.fromkeys(("y", "fit_params", "scorer", "score_params"))
         self.problem = replace(problem, **emptied)
-        self.inputs = replace(inputs, X=None, y=None, cv=None, split_params={})
+        self.inputs = replace(inputs, X=None, y=None, cv=None, split_params={}, kept_splits=None)
         self.continuation = plan.continuation
         self.digests = _digests(problem, inputs)
-        self.checksum = _checksum(plan)
         self.has_subsets = plan.subsets is not None
+        self.checksum = _checksum(plan.splits, has_subsets=self.has_subsets)
         self.packed = [] if _repeats(inputs.cv) else [_recode(s, _pack) for s in plan.splits]
 
-    def check_data(self, problem: Problem, inputs: Inputs) -> None:
+    def difference(self, problem: Problem, inputs: Inputs) -> str | None:
+        """In words, how these data differ from those that the search was fitted on."""
         digests = _digests(problem, inputs)
         for name in self.digests | digests:
             if name not in digests:
-                fault = f"The search was fitted with {name}, which is missing here"
-            elif name not in self.digests:
-                fault = f"The search was fitted without {name}"
-            elif digests[name] != self.digests[name]:
-                fault = f"{name} differs from the {name} that the search was fitted on"
-            else:
-                continue
-            raise ValueError(
-                f"{fault}. Its splits and scores hold only for the same data: pass the arguments "
-                "of fit, with the same rows, order and types. For new rows, use predict."
-            )
+                return f"The search was fitted with {name}, which is missing here"
+            if name not in self.digests:
+                return f"The search was fitted without {name}"
+            if digests[name] != self.digests[name]:
+                return f"{name} differs from the {name} that the search was fitted on"
+        return None
+
+    def same_splits(self, inputs: Inputs) -> list[Split] | None:
+        """The splits that a GP or TPE search had; None if `cv` now gives others."""
+        if self.packed and not _repeats(inputs.cv):
+            return [_recode(split, _unpack) for split in self.packed]
+        splits = inputs.splits()
+        return splits if _checksum(splits, has_subsets=False) == self.checksum else None
 
     def plan(self, search: Any, inputs: Inputs) -> Plan:
         """The splits, and the subsets of them, that the search had."""
@@ -67,8 +70,8 @@ class Setup:
             return Plan(None, search._record, stored, 0, continuation=self.continuation)  # type: ignore[arg-type]
         scratch = copy(search)  # planning sets attributes, and warns of idle workers
         scratch.estimator, scratch.n_jobs = self.problem.estimator, None
-        plan: Plan = scratch._plan(_Stored(**vars(inputs), stored=stored) if stored else inputs)
-        if _checksum(plan) != self.checksum:
+        plan: Plan = scratch._plan(replace(inputs, kept_splits=stored))
+        if _checksum(plan.splits, has_subsets=plan.subsets is not None) != self.checksum:
             raise ValueError(
                 "The search no longer draws the splits that it was fitted on: cv, or an option "
                 "that shapes them, has changed since. Set it back, or fit the search again."
@@ -94,7 +97,11 @@ class Rerun:
             score_params=score_params,
         )
         inputs = replace(setup.inputs, X=self.X, y=y, cv=search.cv, split_params=self.split_params)
-        setup.check_data(self.problem, inputs)
+        if fault := setup.difference(self.problem, inputs):
+            raise ValueError(
+                f"{fault}. Its splits and scores hold only for the same data: pass the arguments "
+                "of fit, with the same rows, order and types. For new rows, use predict."
+            )
         self.plan = setup.plan(search, inputs)
 
     def planner(self, **changes: Any) -> Planner:
@@ -129,14 +136,6 @@ class Rerun:
         return [[getattr(answers[r.job], "value", None) for r in each] for each in requests]
 
 
-@dataclass(frozen=True)
-class _Stored(Inputs):
-    stored: list[Split] = field(default_factory=list)
-
-    def splits(self) -> list[Split]:
-        return self.stored
-
-
 class _DataFingerprint(Fingerprint):
     """Knows code by its name alone, so that data stays the same when a library is upgraded."""
 
@@ -155,9 +154,9 @@ def _digests(problem: Problem, inputs: Inputs) -> dict[str, bytes]:
     return {name: _DataFingerprint.of(v).digest for name, v in data.items() if v is not None}
 
 
-def _checksum(plan: Plan) -> int:
-    checksum = int(plan.subsets is not None)
-    for split in plan.splits:
+def _checksum(splits: list[Split], *, has_subsets: bool) -> int:
+    checksum = int(has_subsets)
+    for split in splits:
         for part in (split.train, split.test, [len(split.train), split.seed]):
             checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
     return checksum

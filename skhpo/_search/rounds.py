@@ -51,7 +51,8 @@ class CurveRequests:
     ) -> None:
         self.record, self._planner, self._constraint = record, planner, constraint
         self._enabled = enabled
-        self._first: dict[int, int] = {}  # by row, the split that it was first asked for
+        # By row, the split that it was first asked for. A warm start has rows already.
+        self._first = {job.row: job.split for job in reversed(record.outcomes)}
         self._rounds: dict[int, Rounds | None] = {}  # by row
         self._least: dict[Job, int] = {}  # of the jobs that were asked for a second time
         self._unsettled: set[int] = set()  # the rows that may have a curve that is too short
@@ -109,6 +110,8 @@ class CurveRequests:
     def _find_rounds(self, index: int) -> Rounds | None:
         """A ladder comes from the space, or from a learner that asks for early stopping itself."""
         row = self.record.rows[index]
+        if row.rounds_parameter:  # a row of an earlier search keeps its ladder
+            return Rounds(row.rounds_parameter, row.ladder, metric=self.record.objective or None)
         ladders = {name: value for name, value in row.params.items() if isinstance(value, Ladder)}
         if not ladders and (own := self._planner.own_early_stopping(row.params)):
             return self._note(index, own[0], Ladder(Integer(1, own[1])).rounds)
@@ -119,5 +122,5 @@ class CurveRequests:
 
     def _note(self, index: int, name: str, ladder: tuple[int, ...]) -> Rounds:
         row = self.record.rows[index]
-        row.rounds_parameter, row.params[name] = name, ladder[-1]
+        row.rounds_parameter, row.ladder, row.params[name] = name, ladder, ladder[-1]
         return Rounds(name, ladder, metric=self.record.objective or None)

@@ -31,6 +31,7 @@ class Inputs:
     learner_seed: int
     alternatives: Sequence[Mapping[str, Dimension]]  # the space as the user wrote it
     searched: Sequence[Mapping[str, Dimension]]  # the same, with ladders for ranges of rounds
+    kept_splits: list[Split] | None = None  # those of an earlier fit, in place of `cv`
 
     def splitter(self, *, shuffle: bool = False) -> Any:
         """`cv` as a splitter, seeded if it shuffles. `shuffle` applies to a number of folds."""
@@ -62,7 +63,9 @@ class Inputs:
         return folds
 
     def splits(self) -> list[Split]:
-        return [Split(*fold, self.learner_seed) for fold in self.folds(self.splitter())]
+        return self.kept_splits or [
+            Split(*fold, self.learner_seed) for fold in self.folds(self.splitter())
+        ]
 
     def record(self, splits: list[Split]) -> Record:
         """An empty record. This is where it is decided whether the splits are in time order."""

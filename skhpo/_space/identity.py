@@ -58,6 +58,8 @@ def content(value: Any) -> Hashable:
 def _object_content(value: Any) -> Hashable:
     if isclass(value) or isroutine(value):
         return id(value)
+    if type(value).__module__.startswith(f"{__package__}."):  # it may hold a lambda
+        return value  # type: ignore[no-any-return]
     if hasattr(value, "get_params"):
         return content(value.get_params(deep=False))
     return str(joblib.hash(value))

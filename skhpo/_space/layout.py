@@ -30,6 +30,7 @@ class Link:
 
     source: Dimension
     keys: dict[str, str]  # by argument; a range has one
+    label: str = ""  # what results show for a `Derived` among other choices
     # An object is the same only as itself, so equal arguments must give the very same one.
     built: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -90,6 +91,9 @@ class Layout:
             stem = f"{key}[{index}]" if isinstance(dimension, Mixed) else key
             if isinstance(option, Derived):
                 link = choices[index] = Link(option, {n: f"{stem}({n})" for n in option.dimensions})
+                link.label = f"{type(option.value_at(0.5)).__name__}({', '.join(link.keys)})"
+                if any(isinstance(o, Link) and o.label == link.label for o in choices[:index]):
+                    link.label += f" #{index + 1}"
                 for name, part in option.dimensions.items():
                     shown = f"{label}__{name}" if name in self._ambiguous else name
                     self._add(link.keys[name], shown, part, {key: [link]}, link.keys, conditions)
@@ -124,19 +128,20 @@ class Layout:
         params.sources = {}
         for name in filter(values.__contains__, self.names):
             shown: dict[str, Any] = {}
-            params[name] = self._value(name, values, shown)
+            params[name] = self.value(name, values, shown)
             if shown.keys() != {name}:
                 params.sources[name] = shown
         return params
 
-    def _value(self, key: str, values: dict[str, Any], shown: dict[str, Any]) -> Any:
+    def value(self, key: str, values: dict[str, Any], shown: dict[str, Any]) -> Any:
+        """The value under one key. Those that it is made of are noted in `shown`, by label."""
         value = values[key]
         if self.labels[key]:  # a range's link is overwritten by its value, under the same label
-            shown[self.labels[key]] = value.source if isinstance(value, Link) else value
+            shown[self.labels[key]] = value.label if isinstance(value, Link) else value
         if not isinstance(value, Link):
             return value
         active = {name: part for name, part in value.keys.items() if part in values}
-        return value.build({name: self._value(k, values, shown) for name, k in active.items()})
+        return value.build({name: self.value(k, values, shown) for name, k in active.items()})
 
 
 def lay_out(alternatives: Sequence[Mapping[str, Dimension]]) -> list[Layout]:
@@ -163,8 +168,8 @@ def without_links(choices: Iterable[Any]) -> Iterator[Any]:
     for choice in choices:
         if not isinstance(choice, Link):
             yield choice
-        elif isinstance(choice.source, Derived):
-            yield choice.source
+        elif choice.label:
+            yield choice.label
 
 
 def by_label(layouts: Sequence[Layout]) -> dict[str, list[Dimension]]:

@@ -1,7 +1,7 @@
 """A whole search space, and its candidates as points of the unit cube."""
 
 import math
-from collections.abc import Container, Hashable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -125,36 +125,15 @@ class Space:
         """Equal for points with the same parameters, also across alternatives."""
         return identity(self.params(point))
 
-    def locate(self, params: Mapping[str, Any]) -> tuple[Floats, dict[str, Any]]:
-        """The point of given parameters, and their values as a search hands them over."""
-        faults = []
-        for chosen, column_of in zip(self.dimensions[0].positions(), self.columns_of, strict=True):
-            given = np.full(len(self.columns), chosen)
-            for name, column in column_of.items():
-                given[column] = (
-                    self.dimensions[column].position(params[name]) if name in params else np.nan
-                )
-            point = self.snap(np.nan_to_num(given, nan=0.5)[None])[0]
-            active = {name: c for name, c in column_of.items() if not np.isnan(point[c])}
-            found = [
-                f"{name}={params[name]!r} is not among that parameter's values"
-                if name in params
-                else f"it lacks {name!r}"
-                for name, column in active.items()
-                if np.isnan(given[column])
-            ]
-            found += [f"{name!r} is unknown or inactive" for name in params if name not in active]
-            if not found:
-                return point, {n: self.dimensions[c].own(params[n]) for n, c in active.items()}
-            faults.append(found)
-        nearest = min(faults, key=len)
-        raise ValueError(
-            f"{dict(params)!r} is not in the space: {'; '.join(nearest)}. Give every "
-            "active parameter a value from the space, or widen the space."
-        )
+    def is_active(self, column: int, point: Floats) -> bool:
+        return bool(_is_active(self.columns[column], point[None])[0])
 
-    def snap(self, cube: Floats) -> Floats:
-        """The points at any positions in [0, 1]; both have shape (n_points, n_columns)."""
+    def snap(self, cube: Floats, fixed: Floats | None = None) -> Floats:
+        """The points at any positions in [0, 1]; both have shape (n_points, n_columns).
+
+        Where `fixed` is not NaN, its position holds for all points.
+        """
+        cube = np.clip(cube if fixed is None else np.where(np.isnan(fixed), cube, fixed), 0, 1)
         points = np.empty_like(cube)
         for index, column in enumerate(self.columns):
             points[:, index] = column.dimension.snap(cube[:, index])
@@ -169,12 +148,14 @@ class Space:
         is_new = not any(key in keys for keys in taken)
         return key if is_new and allows(self.constraint, params) else None
 
-    def centre(self, rng: np.random.Generator, taken: Container[Hashable]) -> Floats:
+    def centre(
+        self, rng: np.random.Generator, taken: Container[Hashable], fixed: Floats | None = None
+    ) -> Floats:
         """The middle of every range, where users tend to put their best guess, as one row.
 
         Unordered choices are random. There is no row if the point is taken or not allowed.
         """
-        point = self.snap(np.where(self.ordered, 0.5, rng.random((1, len(self.columns)))))
+        point = self.snap(np.where(self.ordered, 0.5, rng.random((1, len(self.columns)))), fixed)
         return point[: int(self.new_key(point[0], taken) is not None)]
 
     def sample_new(
@@ -183,36 +164,44 @@ class Space:
         """`n` valid quasi-random points that are not taken; fewer if the space runs out."""
         return np.reshape(list(islice(self.stream(rng, taken), n)), (-1, len(self.columns)))
 
-    def stream(self, rng: np.random.Generator, taken: Container[Hashable]) -> Iterator[Floats]:
+    def stream(
+        self, rng: np.random.Generator, taken: Container[Hashable], fixed: Floats | None = None
+    ) -> Iterator[Floats]:
         """Distinct valid points along a Sobol sequence. `taken` may grow meanwhile."""
         sobol = qmc.Sobol(len(self.columns), seed=rng)
         yielded: set[Hashable] = set()
-        listable = self._size_bound() <= MAX_LISTED
+        listable = self._size_bound(fixed) <= MAX_LISTED
         misses = 0
         while misses < (MISSES_BEFORE_LISTING if listable else MISSES_BEFORE_GIVING_UP):
-            for point in self.snap(sobol.random(SOBOL_BATCH)):
+            for point in self.snap(sobol.random(SOBOL_BATCH), fixed):
                 misses += 1
                 if (key := self.new_key(point, taken, yielded)) is not None:
                     misses = 0
                     yielded.add(key)
                     yield point
         if listable:
-            for point in rng.permutation(self._all_points()):
+            for point in rng.permutation(self._all_points(fixed)):
                 if (key := self.new_key(point, taken, yielded)) is not None:
                     yielded.add(key)
                     yield point
 
-    def _size_bound(self) -> float:
+    def _size_bound(self, fixed: Floats | None) -> float:
         """At least the number of points: conditions and the constraint are ignored."""
         return sum(
             math.prod(float(dimension.size or math.inf) for dimension in layout.dimensions.values())
-            for layout in self.layouts
+            for layout, chosen in zip(self.layouts, self.dimensions[0].positions(), strict=True)
+            if fixed is None or fixed[0] == chosen
         )
 
-    def _all_points(self) -> Floats:
+    def _all_points(self, fixed: Floats | None) -> Floats:
         points = np.full((1, len(self.columns)), np.nan)
         for index, column in enumerate(self.columns):
-            active, positions = _is_active(column, points), column.dimension.positions()
+            if not (active := _is_active(column, points)).any():
+                continue
+            if fixed is None or np.isnan(fixed[index]):
+                positions = column.dimension.positions()
+            else:
+                positions = fixed[[index]]
             grown = np.repeat(points[active], len(positions), axis=0)
             grown[:, index] = np.tile(positions, active.sum())
             points = np.vstack([points[~active], grown])

@@ -1,7 +1,7 @@
 """The course of a model-based search: its start, budget, stop rules and finish."""
 
 import math
-from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -12,15 +12,12 @@ from skhpo._results.outcome import Job
 from skhpo._results.record import Row
 from skhpo._space import Space
 from skhpo._space.identity import identity
-from skhpo._space.parsing import allows
+from skhpo._strategy.design import Inheritance, Opening, StartOptions, family_leaders
 from skhpo._strategy.guesses import Prospect
-from skhpo._strategy.prior import Prior
 from skhpo._strategy.racing import Race, agreement
 
 Auto = Literal["auto"]
 
-N_INITIAL = 10  # quasi-random candidates before the model takes over; customary, as in Optuna
-MIN_INITIAL = 4  # where a narrow space merges the learned starts; a model needs a few points
 # On time-ordered splits, this many candidates get all splits, and a race follows only if the
 # splits' rank correlation on them is this high. Tuned on a macroeconomic and an hourly series.
 N_PROBES, MIN_AGREEMENT = 4, 0.5
@@ -48,14 +45,11 @@ class SearchOptions:
     """The options that GP and TPE share."""
 
     n_iter: int
-    n_initial: int | Auto
-    initial_params: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None
+    start: StartOptions
     fits_per_round: int | Auto
     patience: int | None
     probes_splits: bool  # race only if the splits rank the first few candidates alike
     n_workers: int  # that automatic rounds should fill; one where the result must be repeatable
-    prior: Prior
-    seed: int
 
 
 class Start(NamedTuple):
@@ -107,36 +101,45 @@ class ModelBasedStrategy:
         self.race, self.record, self.space = race, race.record, space
         self.options, self.policy = options, policy
         self._automatic = options.fits_per_round == "auto"
-        self._given = _locate_all(space, options)
-        n_initial = options.n_initial
-        if n_initial == "auto":
-            n_initial, prior = max(N_INITIAL, 2 * len(space.alternatives)), options.prior
-            n_starts = len(self._given) + len(set(map(space.key, prior.starts)))
-            n_random = n_initial if prior.n_random is None else prior.n_random
-            n_initial = max(min(n_starts + n_random, n_initial), n_starts, MIN_INITIAL)
-        self._n_initial = max(n_initial, len(self._given))
-        self._n_probes = min(N_PROBES, self._n_initial) if options.probes_splits else 0
-        self._taken: set[Hashable] = set()
-        self._stream = self._design()
+        self._opening = Opening(race, space, options.start)
+        self._n_probes = min(N_PROBES, self._opening.end) if options.probes_splits else 0
+        self._taken = self._opening.taken
         self._backlog: list[Job] = []
         self._shortlist: list[Start] = []
         self._ran_out = False
         self._leader: int | None = None
         self._n_rows_at_last_gain = 0
         self._n_rows_before_round = 0
+        self._n_earlier_fits = 0
+
+    def continue_after(self, inheritance: Inheritance) -> None:
+        """Go on from the rows that the record has been filled with."""
+        self._opening.continue_after(inheritance)
+        self._n_rows_before_round = len(self.record)
+        if self._opening.end > len(self.record):
+            # On new ground each result changes the model much again, so rounds start small.
+            self._n_earlier_fits = len(self.record.outcomes)
+        self._catch_up([*inheritance.given_rows, *range(self._n_probes)])
 
     def next_round(self) -> list[Job]:
         record = self.record
         self._backlog = [job for job in self._backlog if not record.failed[job.row]]
-        if self._n_probes and len(record) == self._n_probes and not self._backlog:
+        if self._n_probes and len(record) >= self._n_probes and not self._backlog:
+            probes = record.scores[: self._n_probes][record.complete[: self._n_probes]]
             self._n_probes = 0
-            if agreement(record.scores[record.complete]) < MIN_AGREEMENT:
+            if agreement(probes) < MIN_AGREEMENT:
                 record.groups = [list(range(record.n_splits))]
+                self._catch_up([])
         self._note_leader()
-        size = self._round_size(len(record.outcomes))
+        size = self._round_size(len(record.outcomes) - self._n_earlier_fits)
         # The start needs no results, so it can be one round, unless `patience` has to watch it.
-        watched = self.options.patience is not None and self._n_initial >= self.options.n_iter
+        watched = self.options.patience is not None and self._opening.end >= self.options.n_iter
         self._start(size if watched or not self._automatic else MAX_ROUND * record.n_splits)
+        if len(self.options.start.families) > 1 and (
+            len(record) >= self._opening.end or not self._room()
+        ):
+            for row in family_leaders(self.race, self.options.start.families):
+                self._queue_rest(row)
         self._explore(size)
         if not self._room():
             self._finish(max(size, WIDE_ROUND) if self._automatic else size)
@@ -145,7 +148,7 @@ class ModelBasedStrategy:
         return jobs
 
     def closing_round(self) -> list[Job]:
-        if self.record.failed.all():
+        if (self.record.failed | self.record.barred).all():
             self._backlog.clear()
             self._start(1)
         return self.race.close()
@@ -185,21 +188,12 @@ class ModelBasedStrategy:
         filling = min(self.options.n_workers, USUAL_SPLITS_EACH * self.options.n_iter // MIN_ROUNDS)
         return max(min(size, widest, MAX_ROUND), filling)
 
-    def _design(self) -> Iterator[Floats]:
-        """Points that need no model."""
-        rng = np.random.default_rng([self.options.seed, 0])
-        if self.options.n_initial == "auto":
-            starts = self.options.prior.starts
-            yield from (p for p in starts if self.space.new_key(p, self._taken) is not None)
-            yield from self.space.centre(rng, self._taken)
-        yield from self.space.stream(rng, self._taken)
-
     def _room(self) -> int:
         """How many more candidates may start, as things stand."""
         limit, patience = self.options.n_iter, self.options.patience
         if patience is not None and self._leader is not None:
             # The model gets its turn before it is judged, unless the start is the whole search.
-            grace = self._n_initial if self._n_initial < limit else 0
+            grace = self._opening.end if self._opening.end < limit else 0
             limit = min(limit, max(self._n_rows_at_last_gain, grace) + patience)
         return 0 if self._ran_out else max(limit - len(self.record), 0)
 
@@ -211,10 +205,11 @@ class ModelBasedStrategy:
 
     def _start(self, size: int) -> None:
         """Queue the user's candidates on all splits, then the design's on the same first group."""
-        record, n_due = self.record, self._n_probes or self._n_initial
+        record, n_due = self.record, self._n_probes or self._opening.end
         while len(record) < n_due and self._room() and len(self._backlog) < size:
-            if len(record) < len(self._given):
-                self._queue_rest(self._add(*self._given[len(record)]))
+            if self._opening.given:
+                given = self._opening.given.popleft()
+                self._queue_rest(self._add(given.point, given.params))
             else:
                 self._queue_from_design()
                 if self._n_probes:
@@ -223,12 +218,14 @@ class ModelBasedStrategy:
     def _explore(self, size: int) -> None:
         """Fill the round with the policy's choices."""
         record = self.record
-        if self._n_probes or len(record) < self._n_initial or not self._room():
+        if self._n_probes or len(record) < self._opening.end or not self._room():
             return
-        has_scores = np.isfinite(record.scores).any()
-        if has_scores and not (record.asked.all(axis=1) & ~record.failed).any():
+        scored = np.isfinite(record.scores[record.placed])
+        has_scores = any(scored[:, group].all(axis=1).any() for group in record.groups)
+        is_whole = record.asked.all(axis=1) & ~record.failed & ~record.barred
+        if not is_whole.any() and (paused := self.race.paused()):
             # Only a complete row shows how the splits differ. New points need not wait for it.
-            self._queue_rest(self.race.ranked(self.race.paused())[0])
+            self._queue_rest(self.race.ranked(paused)[0])
             size += FIRST_ROUND if self._automatic else 0
         wanted = (size - len(self._backlog)) * len(record.groups) / record.n_splits
         least = 0 if self._backlog else 1
@@ -250,12 +247,23 @@ class ModelBasedStrategy:
 
     def _finish(self, size: int) -> None:
         """Queue groups of the rows that may still beat the leader, the most needed first."""
-        scored = np.flatnonzero(np.isfinite(self.record.scores).any(axis=1)).tolist()
+        record = self.record
+        scored = np.flatnonzero(np.isfinite(record.scores).any(axis=1) & ~record.barred).tolist()
         for row, group in self.race.decide(scored, FINISH_CHANCE):
             jobs = self.race.jobs(row, [group])
             if self._backlog and len(self._backlog) + len(jobs) > size:
                 break
             self._queue(jobs)
+
+    def _catch_up(self, whole_rows: Container[int]) -> None:
+        """Queue what earlier rows lack of the groups that they began, or of all splits."""
+        record = self.record
+        for row in self.race.paused():
+            for group in record.groups:
+                if row in whole_rows or record.asked[row, group].any():
+                    self._queue(
+                        [Job(row, split) for split in group if not record.asked[row, split]]
+                    )
 
     def _add(self, point: Floats, params: dict[str, Any]) -> int:
         self._taken.add(identity(params))
@@ -269,29 +277,7 @@ class ModelBasedStrategy:
         self._queue(self.race.jobs(row, self.race.groups_left(row)))
 
     def _queue_from_design(self) -> None:
-        if (point := next(self._stream, None)) is None:
+        if (point := next(self._opening.points, None)) is None:
             self._ran_out = True
         else:
             self._queue(self.race.start([self._add(point, self.space.params(point))]))
-
-
-def _locate_all(space: Space, options: SearchOptions) -> list[tuple[Floats, dict[str, Any]]]:
-    """The points and parameters of `initial_params`, without repeats."""
-    given = () if options.initial_params is None else options.initial_params
-    located = {}
-    for written in [given] if isinstance(given, Mapping) else given:
-        if not isinstance(written, Mapping):
-            raise TypeError(f"initial_params must be a dict or a list of dicts, got {given!r}.")
-        try:
-            point, params = space.locate(written)
-        except ValueError as error:
-            raise ValueError(f"In initial_params, {error}") from None
-        if not allows(space.constraint, params):
-            raise ValueError(f"The constraint rejects {params!r}: remove it from initial_params.")
-        located[identity(params)] = point, params
-    if len(located) > options.n_iter:
-        raise ValueError(
-            f"initial_params has {len(located)} candidates, but n_iter={options.n_iter} counts "
-            f"them too. Set n_iter to at least {len(located)}."
-        )
-    return list(located.values())

@@ -133,7 +133,7 @@ class Race:
     def may_close_on(self, row: int | None, resource: int = 0) -> bool:
         """Once time is up, whether `row` is to be completed: one row is, and more if it fails."""
         record = self.record
-        has_winner = (record.complete & (record.resources == resource)).any()
+        has_winner = (record.complete & ~record.barred & (record.resources == resource)).any()
         if row is None or (self._closed and has_winner):
             return False
         self._closed = True
@@ -142,7 +142,8 @@ class Race:
 
     def close(self) -> list[Job]:
         """Time is up: the jobs that complete the row that looks best."""
-        best = next(iter(self.ranked(np.flatnonzero(~self.record.failed).tolist())), None)
+        rows = np.flatnonzero(~self.record.failed & ~self.record.barred).tolist()
+        best = next(iter(self.ranked(rows)), None)
         return self.missing(best) if best is not None and self.may_close_on(best) else []
 
     def missing(self, row: int) -> list[Job]:

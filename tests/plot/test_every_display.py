@@ -11,8 +11,7 @@ from sklearn.datasets import make_regression
 from sklearn.model_selection import GridSearchCV
 
 import skhpo
-from skhpo import ConvergenceDisplay, Integer, Real, TrialsDisplay, param_importances
-from skhpo._space import Derived
+from skhpo import ConvergenceDisplay, Derived, Integer, Real, TrialsDisplay, param_importances
 
 X, y = numbered_rows()
 OWN_DISPLAYS = {

@@ -10,9 +10,14 @@ from textwrap import dedent
 import numpy as np
 import pytest
 from fakes import Bowl, numbered_rows
+from lightgbm import LGBMRegressor
 from searches import assert_same_results, each_search, make
 from sklearn import config_context
+from sklearn.datasets import load_diabetes
 from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import cross_val_score
+
+from skhpo import Integer, read_journal
 
 X, y = numbered_rows()
 SPACE = {"a": range(8), "b": [0.0, 0.5, 1.0]}
@@ -145,3 +150,13 @@ def test_mlflow_logs_one_run_with_the_winner(tmp_path):
     command = [sys.executable, "-c", dedent(program)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=LOCAL)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_journal_lists_a_booster_with_the_rounds_of_its_score(tmp_path):
+    booster, data = LGBMRegressor(verbose=-1, n_jobs=1), load_diabetes(return_X_y=True)
+    space = {"n_estimators": Integer(1, 500), "num_leaves": [4, 16]}
+    make("TPESearchCV", booster, space, journal=tmp_path / "journal").fit(*data)
+    rows = read_journal(tmp_path / "journal")
+    for params, split, score in zip(rows["params"], rows["split"], rows["test_score"], strict=True):
+        plain = cross_val_score(booster.set_params(**params), *data, cv=3)
+        assert params["n_estimators"] < 200 and plain[split] == pytest.approx(score)

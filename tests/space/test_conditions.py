@@ -6,6 +6,7 @@ from sklearn.model_selection import ParameterGrid
 
 from skhpo import Categorical, Integer, Real
 from skhpo._space import Space, expand_grid
+from skhpo._space.locating import Own, locate
 
 CHAINED = {
     "coef": Categorical([0, 1], when={"degree": [3]}),
@@ -33,7 +34,7 @@ def test_a_space_runs_through_each_of_its_candidates_once(written, constraint):
     expected = filter(constraint, ParameterGrid(WRITTEN_OUT))
     assert as_sorted(map(space.params, points)) == as_sorted(expected)
     for params in map(space.params, points):
-        assert space.params(space.locate(params)[0]) == params
+        assert space.params(locate(space, params, lambda steps: Own({}, {})).point) == params
 
 
 def test_a_grid_has_the_cells_of_scikit_learn():

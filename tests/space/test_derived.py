@@ -15,8 +15,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_val_
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor
 
-from skhpo import Categorical, Integer, Real, param_importances
-from skhpo._space import Derived
+from skhpo import Categorical, Derived, Integer, Real, param_importances
 
 X, y = numbered_rows()
 DIABETES = load_diabetes(return_X_y=True)

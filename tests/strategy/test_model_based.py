@@ -70,7 +70,7 @@ def test_initial_params_come_first_and_get_all_splits(kind):
 @each_kind
 @pytest.mark.parametrize(
     ("given", "message"),
-    [({"a": 10, "b": 0}, "a=10 is not among"), ({"a": 1}, "lacks 'b'"), (["a"], "list of dicts")],
+    [({"a": 1, "c": 0}, r"sets \['c'\]"), (["a"], "list of dicts")],
 )
 def test_bad_initial_params(kind, given, message, calls):
     with pytest.raises((ValueError, TypeError), match=message):

@@ -56,7 +56,8 @@ def _ranked(record: Record, winner: int) -> list[int]:
     names = np.where(record.candidates < 0, -1 - np.arange(len(record)), record.candidates)
     order = np.lexsort((-record.means(), -record.resources))
     rows: dict[int, int] = {}
-    for row in [winner, *order[~np.isin(names[order], names[record.failed])].tolist()]:
+    is_out = np.isin(names[order], names[record.failed | record.barred])
+    for row in [winner, *order[~is_out].tolist()]:
         rows.setdefault(names[row], row)
     return list(rows.values())
 

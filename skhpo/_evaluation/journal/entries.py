@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skhpo._results.curves import peak
 from skhpo._results.outcome import Curve, Outcome
 
 
@@ -31,6 +32,11 @@ def outcome_from_json(text: str) -> Outcome:
     fields = json.loads(text)
     curve = fields.get("curve") and Curve(**fields["curve"])
     return Outcome(**fields | {"curve": curve, "fitted": False})
+
+
+def listed_position(curve: Curve) -> int:
+    """The place on a booster's curve whose rounds and scores are shown to people."""
+    return peak([curve], next(iter(curve.test))) if curve.test else -1
 
 
 def readable(value: Any) -> Any:

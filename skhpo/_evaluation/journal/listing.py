@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._evaluation.journal.entries import outcome_from_json
+from skhpo._evaluation.journal.entries import listed_position, outcome_from_json
 from skhpo._evaluation.journal.store import read_entries
+from skhpo._results.curves import scores_at
 
 
 def read_journal(path: str | PathLike[str]) -> dict[str, Any]:
@@ -28,7 +29,8 @@ def read_journal(path: str | PathLike[str]) -> dict[str, Any]:
 
         - `search`: numbers the file's searches from 1. A resumed search keeps its number.
         - `params`: a dict of the values that JSON can hold. Other objects are given by their
-          `repr`, tuples as lists, and the keys of dicts as strings.
+          `repr`, tuples as lists, and the keys of dicts as strings. A booster whose rounds come
+          from its curve is listed where this one split's curve peaks, in the first metric.
         - `split`: the split's index, and `n_train_samples`: its number of training rows.
         - `test_score`, or `test_<metric>` for each of several metrics, and likewise `train_score`
           or `train_<metric>` where they were recorded. A missing score is NaN.
@@ -61,7 +63,10 @@ def read_journal(path: str | PathLike[str]) -> dict[str, Any]:
         "n_train_samples": [entry.n_train_samples for entry in entries],
     }
     for row, outcome in enumerate(outcomes):
-        for part, scores in (("test", outcome.test), ("train", outcome.train)):
+        for part in ("test", "train"):
+            scores = getattr(outcome, part)
+            if curve := outcome.curve:
+                scores = scores_at(listed_position(curve), getattr(curve, part))
             for metric, score in scores.items():
                 if (name := f"{part}_{metric or 'score'}") not in columns:
                     columns[name] = np.full(len(entries), np.nan)

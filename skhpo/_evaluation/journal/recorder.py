@@ -9,7 +9,13 @@ from typing import Any
 
 from skhpo._evaluation.jobs import Problem, Request
 from skhpo._evaluation.journal.check import Experiment, Recorded, Repeat, choose_sample
-from skhpo._evaluation.journal.entries import Entry, outcome_from_json, outcome_to_json, readable
+from skhpo._evaluation.journal.entries import (
+    Entry,
+    listed_position,
+    outcome_from_json,
+    outcome_to_json,
+    readable,
+)
 from skhpo._evaluation.journal.format_1 import Format1Keys
 from skhpo._evaluation.journal.keys import Keys
 from skhpo._evaluation.journal.requests import RequestCodec
@@ -85,11 +91,14 @@ class Recorder:
             self._admit(entry, checked=True)
 
     def _entry(self, key: str, request: Request, outcome: Outcome) -> Entry:
+        params = request.params
+        if request.rounds and (curve := outcome.curve):
+            params = params | {request.rounds.parameter: curve.rounds[listed_position(curve)]}
         return Entry(
             key=key,
             outcome=outcome_to_json(outcome),
             search=self._search,
-            params=json.dumps(readable(request.params)),
+            params=json.dumps(readable(params)),
             split=int(request.job.split),
             n_train_samples=len(request.split.train),
             finished_at=time(),

@@ -24,6 +24,7 @@ COLUMNS = ", ".join(("checksum", *Entry._fields))
 TABLES = (
     "IF NOT EXISTS settings (name TEXT PRIMARY KEY, value INTEGER NOT NULL)",
     "searches (search INTEGER PRIMARY KEY, problem TEXT NOT NULL, variables TEXT NOT NULL)",
+    "histories (problem TEXT, data TEXT, content TEXT NOT NULL, PRIMARY KEY (problem, data))",
     "split_rows (digest TEXT PRIMARY KEY, steps BLOB NOT NULL)",
     "evaluations (checksum INTEGER NOT NULL, key TEXT NOT NULL, outcome TEXT NOT NULL, "
     "search INTEGER, params TEXT, split INTEGER, n_train_samples INTEGER, finished_at REAL, "
@@ -97,6 +98,16 @@ class Journal:
         query = "INSERT INTO searches VALUES (NULL, ?, ?)"
         with self._transaction():
             return self._execute(query, (problem, json.dumps(variables))).lastrowid or 0
+
+    def histories(self, problem: str) -> dict[str, str]:
+        """By the digest of its data, the rows of the latest search on this problem."""
+        query = "SELECT data, content FROM histories WHERE problem = ?"
+        with _explained(self.path):
+            return dict(self._execute(query, (problem,)))
+
+    def set_history(self, problem: str, data: str, content: str) -> None:
+        with self._transaction():
+            self._execute("REPLACE INTO histories VALUES (?, ?, ?)", (problem, data, content))
 
     def split_rows(self, digest: str) -> Indices:
         steps = self._first("SELECT steps FROM split_rows WHERE digest = ?", digest)

@@ -48,7 +48,7 @@ class Belief:
         self._acquisition, self._varying = acquisition, space.cell_widths < 1
         self.warp = Warp(record)
         self.feasibility = Feasibility(space, all_points, record.failed)
-        values = self.warp.values
+        values = np.where(record.placed[:, None], self.warp.values, np.nan)
         self.rows = _choose_rows(values, record.leader(), rng)
         rows, groups = np.nonzero(np.isfinite(values[self.rows]))
         self.cost, self._terms = (
@@ -72,7 +72,7 @@ class Belief:
         # With one group nothing is raced, and the incumbent is the best smoothed score.
         own = np.arange(len(points)) if len(record.groups) > 1 else np.full(len(points), NEW)
         self.means = self.predict(points, own).mean
-        complete = record.complete[self.rows]
+        complete = (record.complete & ~record.barred)[self.rows]
         self._incumbent = self.means[complete].max() if complete.any() else self.means.max()
 
     def inputs(self, points: Floats) -> Floats:

@@ -89,7 +89,6 @@ class GPPolicy:
         indices = np.array([index_of[row] for row in rows] + [NEW] * len(pool))
         inputs = belief.inputs(np.vstack([points[rows], pool]))
         forecast = belief.predict(inputs, indices)
-        pending = record.asked & ~record.done & ~record.failed[:, None]
-        for row, group in np.argwhere(pending[:, [g[-1] for g in record.groups]]).tolist():
+        for row, group in np.argwhere(record.pending[:, [g[-1] for g in record.groups]]).tolist():
             forecast.expect(belief.inputs(points[[row]])[0], index_of.get(row, NEW), group)
         return forecast

@@ -56,5 +56,5 @@ def judge(record: Record) -> tuple[Indices, Floats]:
     # Of two equal estimates, the better founded one should attract more.
     estimates = record.estimates()
     scores = estimates.means - CAUTION * np.nan_to_num(estimates.errors, posinf=0)
-    known = np.flatnonzero(np.isfinite(scores) | record.failed)
+    known = np.flatnonzero((np.isfinite(scores) | record.failed) & record.placed)
     return known, scores[known]
