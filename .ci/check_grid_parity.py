@@ -13,6 +13,7 @@ from skhpo import BlockedGridSearchCV
 
 INTENDED = {
     "test_custom_run_search": "cv_results_ has more columns",
+    "test_grid_search_cv_splits_consistency": "cv_results_ has more columns: elapsed_time varies",
     "test_grid_search_cv_results": "a column of mixed types keeps each value's type",
     "test_grid_search_bad_param_grid": "errors about the grid have our wording",
     "test_searchcv_raise_warning_with_non_finite_score": "a NaN score is a failed fit",

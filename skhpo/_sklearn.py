@@ -106,6 +106,16 @@ def start_callbacks(search: Any, n_subtasks: int) -> Any:
     return search._init_callback_context(max_subtasks=n_subtasks)
 
 
+def callback_arguments(search: Any, X: Any, y: Any, params: dict[str, Any]) -> list[dict[str, Any]]:
+    """For the hooks at the beginning and at the end of a task. scikit-learn 1.9 routes nothing."""
+    routed = search._get_routed_params_for_fit(params) if has_callbacks(search) else {}
+    by_hook = routed.get("callback") or {}
+    return [
+        {"estimator": search, "X": X, "y": y, "metadata": by_hook.get(hook)}
+        for hook in ("on_fit_task_begin", "on_fit_task_end")
+    ]
+
+
 # Fitted attributes that hold one entry per member of an ensemble.
 BAGGING_MEMBERS = ("estimators_", "estimators_features_", "_seeds")
 HISTOGRAM_BOOSTING_MEMBERS = ("_predictors",)

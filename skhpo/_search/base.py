@@ -162,7 +162,7 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
             check_small_folds(self, problem, X, plan)
             self._carry_on(problem, inputs, plan, journal)
             planner = Planner(problem, plan.continuation, many_rounds=plan.many_rounds)
-            progress = Progress(self, plan, X, y, start)
+            progress = Progress(self, plan, X, y, start, params)
             with progress.whole_fit():
                 try:
                     with without_autologging(), progress.searching():

@@ -69,7 +69,7 @@ class SearchEnsemble(MetaEstimatorMixin, BaseEstimator):
         A classifier's labels.
     n_features_in_ : int
         The number of features, if the members report it.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if the members report them.
 
     Notes

@@ -12,7 +12,7 @@ from skhpo._results.cv_results import row_results
 from skhpo._results.outcome import Job, Outcome
 from skhpo._results.record import Record
 from skhpo._search.plan import Plan
-from skhpo._sklearn import start_callbacks
+from skhpo._sklearn import callback_arguments, start_callbacks
 
 LONGEST_SILENCE = 30.0  # seconds after which `verbose` prints a line in the middle of a round
 
@@ -22,12 +22,14 @@ class Progress:
 
     scikit-learn's callbacks see a "search" task of one step per candidate, then the refit. A search
     does not know how many fits it will need, so the steps follow the strategy's own estimate.
-    `start` is the reading of `perf_counter` from which time counts.
+    `start` is the reading of `perf_counter` from which time counts. `params` are those of `fit`.
     """
 
-    def __init__(self, search: Any, plan: Plan, X: Any, y: Any, start: float) -> None:
+    def __init__(
+        self, search: Any, plan: Plan, X: Any, y: Any, start: float, params: dict[str, Any]
+    ) -> None:
         self._search, self._plan, self._record = search, plan, plan.record
-        self._data = {"estimator": search, "X": X, "y": y}
+        self._at_begin, self._at_end = callback_arguments(search, X, y, params)
         self._root = start_callbacks(search, 1 + bool(search.refit))
         self._task: Any = None
         # Under `warm_start` the clock goes on from the rows that are there already.
@@ -86,8 +88,8 @@ class Progress:
             due = int(min(self._plan.strategy.progress(), 1) * self._plan.n_candidates)
             while self._n_steps < due:
                 self._n_steps += 1
-                step = self._task.subcontext("search-step").call_on_fit_task_begin(**self._data)
-                stop |= step.call_on_fit_task_end(**self._data)
+                step = self._task.subcontext("search-step").call_on_fit_task_begin(**self._at_begin)
+                stop |= step.call_on_fit_task_end(**self._at_end)
         return stop
 
     def _report(self, row: int) -> bool:
@@ -128,10 +130,10 @@ class Progress:
     @contextmanager
     def _hooks(self, context: Any) -> Iterator[None]:
         if context is not None:
-            context.call_on_fit_task_begin(**self._data)
+            context.call_on_fit_task_begin(**self._at_begin)
         yield
         if context is not None:
-            context.call_on_fit_task_end(**self._data)
+            context.call_on_fit_task_end(**self._at_end)
 
 
 def _listed(params: Mapping[str, Any]) -> str:

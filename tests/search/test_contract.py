@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from fakes import Bowl, numbered_rows
 from joblib import parallel_config
 from searches import assert_same_results, each_search, make
@@ -254,6 +255,20 @@ def test_the_progress_bar_ends_at_100_percent(kind, capsys):
     make(kind, Bowl(), BOWL_SPACE).set_callbacks(ProgressBar()).fit(ROWS, TARGET)
     bars = capsys.readouterr().out.strip().splitlines()
     assert len(bars) == 2 and all("100%" in bar for bar in bars)
+
+
+@pytest.mark.skipif(sklearn.__version__.startswith("1.9."), reason="1.9 routes none to callbacks")
+def test_a_callback_gets_the_metadata_that_it_requests():
+    seen = []
+
+    class Tagged(FitCallback):
+        def on_fit_task_end(self, estimator, context, *, tag=None):
+            seen.append(tag)
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        callback = Tagged().set_on_fit_task_end_request(tag=True)
+        BlockedGridSearchCV(Bowl(), {}).set_callbacks(callback).fit(ROWS, TARGET, tag="a")
+    assert set(seen) == {"a"}
 
 
 class StopAtOnce(FitCallback):
