@@ -1,6 +1,5 @@
 """One of our spaces in the spelling of each peer. None of them has conditions."""
 
-import skopt.space
 from optuna import distributions
 
 from skhpo import Categorical, Integer, Real
@@ -19,7 +18,21 @@ def for_optuna(space):
     )
 
 
+def for_flaml(space):
+    from flaml import tune
+
+    def real(low, high, log):
+        return (tune.loguniform if log else tune.uniform)(low, high)
+
+    def integer(low, high, log):
+        return (tune.lograndint if log else tune.randint)(low, high + 1)
+
+    return _spell(space, real, integer, tune.choice)
+
+
 def for_skopt(space):
+    import skopt.space
+
     def with_prior(kind):
         return lambda low, high, log: kind(low, high, "log-uniform" if log else "uniform")
 

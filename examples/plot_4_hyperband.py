@@ -3,7 +3,7 @@ Can a few boosting rounds tell which candidates to drop?
 ========================================================
 
 :doc:`Hyperband </hyperband>` starts many candidates on a few rounds, and gives all rounds to the
-best. Its schedule can be seen before anything is fitted.
+best. It starts as many as the textbook schedule does, and sizes its rungs as it goes.
 """
 
 from sklearn.datasets import make_friedman1
@@ -43,6 +43,6 @@ BracketDisplay.from_search(search)
 
 # %%
 # Where curves keep their order, the low rungs can be trusted. They cross where a high learning rate
-# leads early and then levels off. The later brackets guard against that, as they first judge their
-# candidates on more rounds. If the winner often comes from those, raise `min_resources`.
+# leads early and then levels off. The search then gives up the rungs that mislead, and starts its
+# candidates on more rounds.
 RungCurveDisplay.from_search(search)

@@ -10,6 +10,7 @@ import numpy as np
 from joblib import cpu_count
 from sklearn import get_config
 
+from skhpo._evaluation.checkpoints import NO_CHECKPOINT, Checkpoint, Checkpoints
 from skhpo._evaluation.fitting import FitContext, Report
 from skhpo._evaluation.jobs import Request
 from skhpo._evaluation.journal.recorder import Recorder
@@ -20,9 +21,6 @@ from skhpo._evaluation.workers.calls import Workers
 from skhpo._evaluation.workers.dispatch import Deadline, Dispatcher
 from skhpo._results.outcome import Job, Outcome
 from skhpo._sklearn import openmp_threads
-
-Checkpoint = tuple[int, Any]  # a size, and the model of that size
-NO_CHECKPOINT: Checkpoint = 0, None
 
 
 @dataclass(slots=True, eq=False)
@@ -74,8 +72,8 @@ class Evaluator:
             needs_work=needs_work,
         )
         self._record: Callable[[Job, Outcome], None]
-        self._checkpoints: dict[tuple[int, int], Checkpoint] = {}
         limit = int(get_config()["working_memory"] * 2**20)
+        self._checkpoints = Checkpoints(limit // 2)
         # Inside someone else's worker, joblib has capped OpenMP, which LightGBM would ignore.
         n_threads = openmp_threads() if openmp_threads() < cpu_count(True) else None
         # Workers get a second copy of the parent's stages, through shared memory.
@@ -106,7 +104,7 @@ class Evaluator:
         tickets = [ticket or next(fresh) for ticket in found]
         for request, ticket in zip(requests, tickets, strict=True):
             ticket.asked_as = request.job
-            self._checkpoints.pop((request.candidate, request.job.split), None)
+            self._checkpoints.drop(request.candidate, request.job.split)
         for ticket in tickets:
             self._hand_over(ticket)
         while (tickets := [each for each in tickets if each.asked_as]) and not deadline.passed:
@@ -131,7 +129,7 @@ class Evaluator:
 
     def keep_checkpoints(self, candidates: Collection[int]) -> None:
         """Free the checkpoints of all other candidates."""
-        self._checkpoints = {k: v for k, v in self._checkpoints.items() if k[0] in candidates}
+        self._checkpoints.keep(candidates)
         for ticket in self.tickets.values():
             if ticket.request.candidate not in candidates:
                 ticket.start, ticket.end = (ticket.start[0], None), NO_CHECKPOINT
@@ -158,7 +156,7 @@ class Evaluator:
             if outcome.error and self._recorder:
                 self._recorder.store({request.job: outcome})
             if ticket.end[1] is not None:
-                self._checkpoints[request.candidate, job.split] = ticket.end
+                self._checkpoints.put(request.candidate, job.split, ticket.end)
                 ticket.end = NO_CHECKPOINT
             if outcome.test and self._dispatcher:
                 self._dispatcher.has_scores = True
@@ -183,7 +181,7 @@ class Evaluator:
         return tickets
 
     def _checkpoint(self, request: Request) -> Checkpoint:
-        return self._checkpoints.get((request.candidate, request.job.split), NO_CHECKPOINT)
+        return self._checkpoints.get(request.candidate, request.job.split)
 
     def _plan_guesses(self, requests: Iterable[Request]) -> Iterator[tuple[Fit, Batch]]:
         for request in requests:

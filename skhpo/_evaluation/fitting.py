@@ -91,6 +91,8 @@ class FitRun:
     def __init__(self, context: FitContext, fit: Fit) -> None:
         self.context, self.problem, self.fit = context, context.problem, fit
         self.split = split = context.splits[fit.split]
+        if split.may_grow and self.problem.raises:
+            self.problem = replace(self.problem, raises=False)
         options = split.seed, split.overrides_seeds, split.varies_seeds, context.n_threads
         self.trainer = Trainer(
             self.problem,

@@ -18,6 +18,7 @@ class Split:
     seed: int
     overrides_seeds: bool = False  # `seed` replaces even the seeds that the user set
     varies_seeds: bool = False  # other splits of the search have other seeds
+    may_grow: bool = False  # a failed fit can be tried again on more rows, so no error is raised
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,36 @@
 """Hyperband: many candidates on a little of the resource, and few on all of it."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from numbers import Integral
 from os import PathLike
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from skhpo._arrays import Indices
 from skhpo._evaluation.jobs import Continuation, Split
 from skhpo._search.base import COUNT, FoldSearchCV
+from skhpo._search.completion_pace import CompletionPace
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.failures import AllCandidatesFailed
+from skhpo._search.model_based import USUAL_FEATURES
 from skhpo._search.plan import Plan
+from skhpo._search.priors import LearnerPrior
 from skhpo._search.resources import parameter_limits, row_limits
 from skhpo._search.splits import Inputs
 from skhpo._search.subsets import RowSubsets, encode_classes
 from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Dimension, Space
 from skhpo._split.inspection import is_time_ordered, time_ranks
+from skhpo._strategy.hyperband.adaptive import AdaptiveStrategy
+from skhpo._strategy.hyperband.brackets import schedule_of
 from skhpo._strategy.hyperband.candidates import Candidates
-from skhpo._strategy.hyperband.strategy import HyperbandStrategy
+from skhpo._strategy.hyperband.fixed import FixedStrategy
+from skhpo._strategy.hyperband.sampler import Sampler
+from skhpo._strategy.prior import Prior
 from skhpo._strategy.racing import Race, strided_groups
 
 ROWS = "n_samples"
@@ -33,6 +43,7 @@ class HyperbandSearchCV(FoldSearchCV):
     A *bracket* starts a field of candidates on its first *rung*, and promotes the best third to
     a rung with three times the resource, until the resource is full. Later brackets start fewer
     candidates on higher rungs, in case the low ones mislead. :func:`hyperband_schedule` shows them.
+    By default the brackets run at once, and their rungs are sized by what they cost and tell.
 
     Parameters
     ----------
@@ -44,7 +55,7 @@ class HyperbandSearchCV(FoldSearchCV):
     resource : str, default="n_samples"
         Training rows, or an integer parameter such as `"n_estimators"` or `"model__max_iter"`.
         Subsets of rows are nested, stratified for classifiers, and the most recent ones under a
-        time-ordered splitter. Test folds stay whole.
+        time-ordered splitter. Low rungs are scored on a part of a large test fold.
     min_resources : int or "auto", default="auto"
         No rung gets less. "auto" goes down to 1/27 of `max_resources`, but skips rungs that are
         too small to mean anything; their candidates start higher. A value that leaves room for
@@ -59,7 +70,9 @@ class HyperbandSearchCV(FoldSearchCV):
     n_sweeps : int, default=1
         How often the brackets are run, with new candidates each time.
     sampler : {"tpe", "random"}, default="tpe"
-        "tpe" proposes each later bracket from the results so far, and runs those narrowest first.
+        "tpe" begins with a known learner's good starts, proposes and promotes by the score that it
+        expects at the full resource, and gives up rungs that do not pay. "random" runs
+        quasi-random candidates through the brackets of :func:`hyperband_schedule`.
     continuation : {"exact", "always", "never"}, default="exact"
         When a promoted candidate resumes from its checkpoint, if the resource is a parameter.
         "exact" does so wherever that equals a fresh fit. "always" also resumes sampled boosters
@@ -74,7 +87,7 @@ class HyperbandSearchCV(FoldSearchCV):
     ----------
     <attributes>
     schedule_ : list of named tuples
-        The brackets, as :func:`hyperband_schedule` gives them.
+        The brackets that really ran, in the form of :func:`hyperband_schedule`.
     min_resources_ : int
         The resource of the lowest rung.
     max_resources_ : int
@@ -96,6 +109,9 @@ class HyperbandSearchCV(FoldSearchCV):
     Falkner, Klein and Hutter (2018). BOHB: robust and efficient hyperparameter optimization at
     scale. International Conference on Machine Learning.
 
+    Klein, Falkner, Bartels, Hennig and Hutter (2017). Fast Bayesian optimization of machine
+    learning hyperparameters on large datasets. Artificial Intelligence and Statistics.
+
     Examples
     --------
     >>> from sklearn.datasets import load_wine
@@ -106,8 +122,8 @@ class HyperbandSearchCV(FoldSearchCV):
     ...     {"max_features": Real(0.1, 1.0), "min_samples_leaf": Integer(1, 40, log=True)},
     ...     resource="n_estimators", min_resources=2, cv=3, random_state=0,
     ... ).fit(*load_wine(return_X_y=True))
-    >>> search.schedule_[0].n_resources
-    (2, 6, 18)
+    >>> search.min_resources_, search.max_resources_
+    (2, 18)
     >>> search.best_params_["n_estimators"]
     18
     """
@@ -178,24 +194,50 @@ class HyperbandSearchCV(FoldSearchCV):
             limits = parameter_limits(self.estimator, space, parameter, self.max_resources)
             if self.continuation != "never":
                 continuation = Continuation(parameter, always=self.continuation == "always")
-        schedule = self.schedule_ = limits.schedule(
+        schedule = limits.schedule(
             self.min_resources, int(self.factor), self.n_brackets, self.n_sweeps
         )
-        self.min_resources_, self.max_resources_ = schedule[0].n_resources[0], limits.most
+        rungs = self._rungs = schedule[0].n_resources
+        self.min_resources_, self.max_resources_ = rungs[0], limits.most
         groups = strided_groups(len(splits)) if self._races() else record.groups
         if record.time_ordered:  # the latest period says most about the future
             groups = [[len(splits) - 1 - split for split in group] for group in groups]
-        strategy = HyperbandStrategy(
-            Race(record, groups, in_order=True),
-            Candidates(record, space, parameter, limits.most),
-            schedule,
-            model_based=self.sampler == "tpe",
-            seed=inputs.proposal_seed,
+        race, seed = Race(record, groups, in_order=True), inputs.proposal_seed
+        candidates = Candidates(race, space, parameter, rungs, self.error_score == "raise")
+        sampler = None
+        if self.sampler == "tpe":
+            priors = [self._prior_at(resource, space, inputs.X, splits) for resource in rungs]
+            sampler = Sampler(candidates, priors, seed)
+        # A single bracket leaves nothing to order, size or skip.
+        strategy = (
+            AdaptiveStrategy(candidates, schedule, self.n_sweeps, sampler, seed)
+            if sampler and self.n_brackets != 1
+            else FixedStrategy(candidates, schedule, sampler, seed)
         )
-        return Plan(strategy, record, splits, schedule.n_candidates, True, continuation, subsets)
+        return Plan(
+            strategy,
+            record,
+            splits,
+            schedule.n_candidates,
+            continuation=continuation,
+            subsets=subsets,
+            needs_work=sampler is not None,
+            pace=partial(CompletionPace, candidates),
+        )
+
+    def _prior_at(self, resource: int, space: Space, X: Any, splits: list[Split]) -> Prior:
+        """What is known of the learner when it gets this much of the resource."""
+        estimator, n_rows = self.estimator, resource
+        if self.resource != ROWS:
+            n_rows = max(len(split.train) for split in splits)
+            with suppress(ValueError):  # the parameter may belong to a step that is searched
+                estimator = clone(estimator).set_params(**{self.resource: resource})
+        _, n_features, *_ = *getattr(X, "shape", (n_rows,)), USUAL_FEATURES
+        return LearnerPrior(estimator, space, n_rows, n_features)
 
     def _conclude(self, plan: Plan) -> None:
         record = plan.record
+        self.schedule_ = schedule_of(self._record, self._rungs)
         self.n_resources_spent_ = sum(
             len(plan.request(job).split.train)
             if plan.subsets

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from joblib import effective_n_jobs
+
 from skhpo._evaluation.evaluator import Evaluator
 from skhpo._evaluation.jobs import Request
 from skhpo._evaluation.journal.store import Journal
@@ -46,6 +48,7 @@ def _run_rounds(
         record, evaluator.planner, search.constraint, enabled=search.early_stopping
     )
     speculation = Speculation(plan, evaluator, curves)
+    pace = plan.pace and plan.pace(deadline, effective_n_jobs(search.n_jobs))
 
     def store(job: Job, outcome: Outcome) -> None:
         if outcome.test and not record.metrics:  # a callable scorer names its metrics only now
@@ -53,6 +56,8 @@ def _run_rounds(
         record.store(job, outcome)
         if progress.finish_job(job, outcome):
             deadline.at = 0.0
+        elif pace:
+            pace.note(job, outcome)
 
     def run_round(requests: list[Request], *, closing: bool) -> None:
         jobs = [request.job for request in requests]

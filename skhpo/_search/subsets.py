@@ -1,4 +1,4 @@
-"""Nested subsets of the training folds, for a search whose resource is rows."""
+"""Nested subsets of the folds, for a search whose resource is rows."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,47 +13,67 @@ from skhpo._evaluation.jobs import Split
 # A subset starts with this many rows of each class. With fewer, a learner can neither estimate a
 # class's variance nor hold out some of its rows.
 N_OF_EACH_CLASS = 2
+# A low rung is scored on this many test rows for each training row, so that scoring costs less
+# than fitting. It gets at least so many, and so many of each class. These are rules of thumb.
+TEST_SHARE, MIN_TEST_ROWS, MIN_TEST_ROWS_OF_CLASS = 0.5, 1000, 50
 
 
 class RowSubsets:
-    """Each training fold in one order of admission; a subset is the start of that order.
+    """Each fold in one order of admission; a subset is the start of that order.
 
     Parameters
     ----------
     classes : ndarray of shape (n_rows, n_outputs) or None
         From `encode_classes`. Subsets are stratified by them, unless there are `times`.
     times : ndarray of shape (n_rows,) or None
-        If given, the latest rows are admitted first.
+        If given, the rows nearest in time to the other fold are admitted first.
     """
 
     def __init__(
         self, splits: list[Split], classes: Indices | None, times: Indices | None, seed: int
     ) -> None:
         self.splits, self.classes = splits, classes
-        self._orders = []
-        self._subsets: dict[tuple[int, int], Split] = {}
+        self._subsets: dict[tuple[int, int, bool], Split] = {}
         rng = np.random.default_rng([seed, 1])
         strata = None
         if classes is not None:
             strata = np.unique(classes, axis=0, return_inverse=True)[1].ravel()
-        for split in splits:
-            order = rng.permutation(len(split.train))
-            rows = split.train[order]
-            if times is not None:
-                order = order[np.argsort(-times[rows], kind="stable")]
-            elif classes is not None and strata is not None:
-                order = order[_stratify(classes[rows], strata[rows], rng)]
-            self._orders.append(order)
 
-    def split(self, index: int, size: int) -> Split:
+        def admission(fold: Indices, direction: int) -> Indices:
+            order = rng.permutation(len(fold))
+            rows = fold[order]
+            if times is not None:
+                return order[np.argsort(direction * times[rows], kind="stable")]
+            if classes is not None and strata is not None:
+                return order[_stratify(classes[rows], strata[rows], rng)]
+            return order
+
+        self._orders = [admission(split.train, -1) for split in splits]
+        self._test_orders = {
+            index: admission(split.test, 1)
+            for index, split in enumerate(splits)
+            if len(split.test) > MIN_TEST_ROWS
+        }
+
+    def split(self, index: int, size: int, *, is_low_rung: bool) -> Split:
         """The split with at most `size` training rows, in the splitter's order; made once."""
-        whole = self.splits[index]
+        whole, key = self.splits[index], (index, size, is_low_rung)
         if size >= len(whole.train):
             return whole
-        if (index, size) not in self._subsets:
+        if key not in self._subsets:
             train = whole.train[np.sort(self._orders[index][:size])]
-            self._subsets[index, size] = replace(whole, train=train)
-        return self._subsets[index, size]
+            test = self._test_part(index, size) if is_low_rung else whole.test
+            self._subsets[key] = replace(whole, train=train, test=test, may_grow=is_low_rung)
+        return self._subsets[key]
+
+    def _test_part(self, index: int, n_training_rows: int) -> Indices:
+        test = self.splits[index].test
+        if (order := self._test_orders.get(index)) is None:
+            return test
+        size = max(int(TEST_SHARE * n_training_rows), MIN_TEST_ROWS)
+        for column in () if self.classes is None else self.classes[test[order]].T:
+            size = max(size, 1 + np.flatnonzero(_occurrence(column) < MIN_TEST_ROWS_OF_CLASS)[-1])
+        return test[np.sort(order[:size])]
 
     def size_with_every_class(self) -> int:
         """The smallest size at which no subset lacks a class that its fold has."""

@@ -140,6 +140,10 @@ class Race:
         self._n_last_tries += not record.done[row].any()
         return self._n_last_tries <= MAX_LAST_TRIES
 
+    def reopen(self) -> None:
+        """There is time left after all, so a later close may complete another row."""
+        self._closed, self._n_last_tries = False, 0
+
     def close(self) -> list[Job]:
         """Time is up: the jobs that complete the row that looks best."""
         rows = np.flatnonzero(~self.record.failed & ~self.record.barred).tolist()

@@ -21,12 +21,12 @@ def values(search, rows):
     return {search.cv_results_["params"][row]["a"] for row in rows}
 
 
-@pytest.mark.parametrize("sampler", ["random", "tpe"])
-def test_without_racing_the_best_third_goes_on(sampler):
+@pytest.mark.parametrize("options", [{"sampler": "random"}, {"n_brackets": 1, "n_sweeps": 2}])
+def test_without_racing_the_best_third_goes_on(options):
     def erratic(a, epochs, fold):
         return np.sin(1000 * a * epochs + fold)
 
-    search = by_epochs(erratic, sampler=sampler, racing=False)
+    search = by_epochs(erratic, racing=False, **options)
     found, means = rungs(search), search.cv_results_["mean_test_score"]
     assert set(search.cv_results_["status"]) == {"complete"}
     for (bracket, rung), rows in found.items():

@@ -11,6 +11,8 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, StratifiedKFold, TimeSeriesSplit
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVC
 
 from skhpo import HyperbandSearchCV, PurgedTimeSeriesSplit, Real
@@ -107,8 +109,9 @@ def test_rare_class_fails_no_fit():
 
 def test_precomputed_kernel_scores_as_the_rows_do():
     X, y = make_classification(150, 5, random_state=0)
+    options = {"sampler": "random", "random_state": 0}  # the two kernels have other starts
     scores = [
-        HyperbandSearchCV(SVC(kernel=kernel), {"C": [0.01, 0.1, 1]}, cv=3, random_state=0)
+        HyperbandSearchCV(SVC(kernel=kernel), {"C": [0.01, 0.1, 1]}, cv=3, **options)
         .fit(data, y)
         .cv_results_["mean_test_score"]
         for kernel, data in (("linear", X), ("precomputed", X @ X.T))
@@ -126,3 +129,56 @@ def test_without_a_target_and_refitted_on_all_rows():
 
 def test_all_rows_as_the_maximum_means_whole_folds():
     assert run(positions(150), np.arange(150) % 2, 3, max_resources=150).max_resources_ == 100
+
+
+def parts_scored(calls, test):
+    """By the number of training rows, the distinct parts of `test` that were scored."""
+    found = {}
+    for call in calls:
+        if call["test"][0] in test:
+            found.setdefault(len(call["rows"]), set()).add(tuple(call["test"]))
+    return dict(sorted(found.items()))
+
+
+@pytest.mark.parametrize(("every", "sizes"), [(2, [1000, 1500, 4500]), (200, [9000] * 3)])
+def test_low_rungs_are_scored_on_nested_parts_of_a_large_test_fold(calls, every, sizes):
+    X, y = positions(36_000), np.arange(36_000) % every == 0
+    train, test = next(StratifiedKFold(4).split(X, y))
+    run(X, y, [(train, test)], min_resources=1000)
+    parts = [np.array(part) for [part] in parts_scored(calls, test).values()]
+    np.testing.assert_allclose(list(map(len, parts[:-1])), sizes, rtol=0.03)
+    np.testing.assert_array_equal(parts[-1], test)
+    for smaller, larger in itertools.pairwise(parts):
+        assert set(smaller) <= set(larger)
+        assert y[smaller].mean() == pytest.approx(y.mean(), rel=0.03)
+
+
+def test_a_part_of_a_period_is_its_start_and_the_last_rung_has_all_of_it(calls):
+    test = np.arange(4000, 6000)
+    run(
+        positions(6000),
+        np.arange(6000) % 2,
+        TimeSeriesSplit(2),
+        min_resources=300,
+        max_resources=900,
+    )
+    assert parts_scored(calls, test) == {300: {tuple(test[:1000])}, 900: {tuple(test)}}
+
+
+def test_out_of_fold_predictions_of_a_low_rung_cover_all_rows():
+    X, y = make_classification(2400, 5, random_state=0)
+    search = HyperbandSearchCV(GaussianNB(), {"var_smoothing": [1e-9]}, cv=2).fit(X, y)
+    assert search.cv_results_["n_resources"][0] < 1200
+    assert sorted(search.out_of_fold(X, y, index=0).predictions["row"]) == list(range(2400))
+
+
+@pytest.mark.parametrize("options", [{}, {"n_brackets": 1}, TEXTBOOK])
+def test_raising_errors_spares_a_fit_that_only_lacked_rows(options):
+    X, y = np.random.default_rng(0).normal(size=(900, 2)), np.random.default_rng(1).normal(size=900)
+    options = {"cv": 3, "error_score": "raise", "random_state": 0} | options
+    search = HyperbandSearchCV(KNeighborsRegressor(), {"n_neighbors": [1, 2, 400]}, **options)
+    assert search.fit(X, y).best_params_ == {"n_neighbors": 400}
+    assert "failed" in search.cv_results_["status"]
+    for fault, message in (601, "n_neighbors = 601, n_samples_fit = 600"), (-1, "must be an int"):
+        with pytest.raises(ValueError, match=message):
+            search.set_params(param_distributions={"n_neighbors": [1, fault]}).fit(X, y)

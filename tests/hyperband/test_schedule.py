@@ -67,11 +67,12 @@ def test_bad_schedule(options, message):
         hyperband_schedule(**{"min_resources": 1, "max_resources": 27} | options)
 
 
-@pytest.mark.parametrize("options", [{}, TEXTBOOK, {"sampler": "random"}, {"racing": False}])
+@pytest.mark.parametrize("options", [TEXTBOOK, {"sampler": "random"}, {"n_brackets": 1}])
 def test_the_search_runs_its_schedule(options):
     search = by_epochs(n_sweeps=2, **options)
     resources = search.cv_results_["n_resources"]
-    assert search.schedule_ == hyperband_schedule(1, 27, n_sweeps=2)
+    n_brackets = options.get("n_brackets")
+    assert search.schedule_ == hyperband_schedule(1, 27, n_brackets=n_brackets, n_sweeps=2)
     assert {key: resources[rows].tolist() for key, rows in rungs(search).items()} == {
         (number, rung): [bracket.n_resources[rung]] * n
         for number, bracket in enumerate(search.schedule_)
@@ -92,7 +93,8 @@ def test_epochs_really_spent(calls, continuation, cost):
 
 def test_racing_counts_what_it_spends(calls):
     search = by_epochs(continuation="always", refit=False, cv=5)
-    assert len(calls) == search.n_resources_spent_ < 5 * search.schedule_.cost_with_continuation / 2
+    textbook = 5 * hyperband_schedule(1, 27).cost_with_continuation
+    assert len(calls) == search.n_resources_spent_ < textbook / 2
 
 
 @pytest.mark.parametrize(

@@ -223,6 +223,7 @@ def test_the_bars_are_the_importances():
 
 def test_the_brackets_of_a_textbook_search_are_its_schedule():
     options = {"resource": "size", "min_resources": 1, "max_resources": 27, "racing": False}
+    options["sampler"] = "random"
     search = fitted("HyperbandSearchCV", lambda p: p.a + p.size, {"a": Real(0, 1)}, **options)
     planned = BracketDisplay.from_schedule(hyperband_schedule(1, 27)).counts
     display = BracketDisplay.from_search(search)

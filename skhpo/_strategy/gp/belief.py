@@ -49,7 +49,7 @@ class Belief:
         self.warp = Warp(record)
         self.feasibility = Feasibility(space, all_points, record.failed)
         values = np.where(record.placed[:, None], self.warp.values, np.nan)
-        self.rows = _choose_rows(values, record.leader(), rng)
+        self.rows = choose_rows(values, record.leader(), rng)
         rows, groups = np.nonzero(np.isfinite(values[self.rows]))
         self.cost, self._terms = (
             Cost(record, space, prior),
@@ -110,7 +110,7 @@ class Belief:
         return self.log_acquisition(self.forecast(points)) + weights
 
 
-def _choose_rows(values: Floats, leader: int | None, rng: np.random.Generator) -> Indices:
+def choose_rows(values: Floats, leader: int | None, rng: np.random.Generator) -> Indices:
     """All rows, or as many of the best, the latest and random ones as keep the cost bounded."""
     counts = np.isfinite(values).sum(axis=1)
     rows = np.flatnonzero(counts)

@@ -15,7 +15,7 @@ WORST_VALUE = -20.0  # e ** 20 knees behind: only a scorer's stand-in for "faile
 
 
 class Warp:
-    """Standardised gaps to the best row.
+    """Standardised gaps to the best row at the same resource.
 
     Gaps as large as those among the better rows stay in proportion, and larger ones count by
     their log, so that a few disasters do not flatten the good region.
@@ -27,14 +27,16 @@ class Warp:
     """
 
     def __init__(self, record: Record) -> None:
-        estimates = record.estimates()
-        gaps = np.column_stack(
-            [estimates.gaps[:, g].sum(axis=1) / estimates.scales[g].sum() for g in record.groups]
-        )
+        rungs = [record.estimates(resource) for resource in np.unique(record.resources).tolist()]
+        by_rung = [
+            [rung.gaps[:, g].sum(axis=1) / rung.scales[g].sum() for g in record.groups]
+            for rung in rungs
+        ]
+        gaps = np.fmax.reduce(by_rung).T
         scored = np.isfinite(gaps).any(axis=1)
         row_gaps = np.nanmean(gaps[scored], axis=1)
-        behind = row_gaps[row_gaps < -ROUNDING * np.nanmin(np.abs(estimates.means))]
-        self._best = estimates.level
+        behind = row_gaps[row_gaps < -ROUNDING * np.nanmin(np.abs([rung.means for rung in rungs]))]
+        self._best = rungs[-1].level
         self._knee = -KNEE * np.quantile(behind, KNEE_QUANTILE) if len(behind) else 1.0
         warped = np.arcsinh(gaps / self._knee)
         row_means = np.nanmean(warped[scored], axis=1)

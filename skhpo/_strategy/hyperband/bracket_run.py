@@ -1,19 +1,12 @@
 """One bracket under way: its rungs, and who is promoted."""
 
-import re
 from typing import Any
 
 from skhpo._results.outcome import Job
 from skhpo._strategy.guesses import Prospect
 from skhpo._strategy.hyperband.brackets import Bracket
 from skhpo._strategy.hyperband.candidates import Candidates
-from skhpo._strategy.racing import Race
-
-# A row gets more splits while it is this likely to be the best of its rung. Tuned on surrogates
-# of boosters, forests, MLPs and SVMs.
-MIN_CHANCE = 0.2
-# A wrong guess by these words costs only a failed fit on each higher rung.
-ABOUT_ROWS = re.compile(r"sample|\brows?\b|\bclass(es)?\b|neighbou?r|observation|members", re.I)
+from skhpo._strategy.hyperband.course import MIN_CHANCE
 
 
 class BracketRun:
@@ -25,11 +18,11 @@ class BracketRun:
         Places on the first rung that are still to be given away.
     """
 
-    def __init__(self, number: int, bracket: Bracket, candidates: Candidates, race: Race) -> None:
+    def __init__(self, number: int, bracket: Bracket, candidates: Candidates) -> None:
         self.number, self.bracket = number, bracket
         self.n_vacancies = bracket.n_candidates[0]
         self.last_rung = len(bracket.n_resources) - 1
-        self._candidates, self._race, self._record = candidates, race, race.record
+        self._candidates, self._race, self._record = candidates, candidates.race, candidates.record
         self._rungs: list[list[int]] = [[] for _ in bracket.n_resources]
         self._open = 0
         self._retries: set[int] = set()
@@ -56,14 +49,7 @@ class BracketRun:
         resource = self.bracket.n_resources[rung]
         # Those with a score so far will win their share of the places.
         n_places = self.bracket.n_candidates[rung] * len(rows) / self.bracket.n_candidates[rung - 1]
-        return [
-            Prospect(
-                self._candidates.row(record.points[row], resource, row),
-                0,
-                1 / (1 + ((rank + 0.5) / n_places) ** 2),  # one half at the last place
-            )
-            for rank, row in enumerate(rows)
-        ]
+        return self._candidates.prospects(rows, resource, n_places)
 
     def advance(self) -> list[Job]:
         """Promote as far as the scores allow, and name the jobs of the rung that is then open."""
@@ -77,22 +63,9 @@ class BracketRun:
         return []
 
     def retry_on_more_rows(self) -> None:
-        """Failing for want of rows is not a candidate's fault, so it goes on to the next rung."""
-        if self._candidates.parameter is None:
-            for rung, rows in enumerate(self._rungs[:-1]):
-                for row in rows:
-                    if self._candidates.is_latest(row) and self._lacked_rows(row):
-                        self._retries.add(self.promote(row, rung + 1))
-
-    def _lacked_rows(self, row: int) -> bool:
-        """Whether a failure speaks of the amount of data, or all others share it on so few rows."""
-        record = self._record
-        if not record.failed[row]:
-            return False
-        outcomes = (record.outcomes.get(Job(row, split)) for split in range(record.n_splits))
-        messages = [each.error.strip().splitlines()[-1] for each in outcomes if each and each.error]
-        peers = (record.resources == record.resources[row]) & record.done.any(axis=1)
-        return any(map(ABOUT_ROWS.search, messages)) or bool(record.failed[peers].all())
+        for rung, rows in enumerate(self._rungs[:-1]):
+            for row in filter(self._candidates.needs_more_rows, rows):
+                self._retries.add(self.promote(row, rung + 1))
 
     def _settle_promotion(self) -> list[Job]:
         """Who gets the last place hardly matters, so only a row that may be the best goes on."""

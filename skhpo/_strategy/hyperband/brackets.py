@@ -1,10 +1,13 @@
 """Hyperband's brackets, in integer arithmetic: a float logarithm loses one at 243 = 3 ** 5."""
 
+from collections import Counter
 from fractions import Fraction
+from itertools import pairwise
 from math import ceil
 from typing import Any, NamedTuple
 
 from skhpo._checks import check_count
+from skhpo._results.record import Record
 from skhpo._text_table import text_table
 
 
@@ -30,11 +33,11 @@ class Bracket(NamedTuple):
 
 
 class Schedule(list[Bracket]):
-    """Brackets, widest first, sweep after sweep. It prints as a table."""
+    """Brackets, sweep after sweep. It prints as a table."""
 
     @property
     def n_candidates(self) -> int:
-        return sum(bracket.n_candidates[0] for bracket in self)
+        return sum(max(bracket.n_candidates, default=0) for bracket in self)
 
     @property
     def cost(self) -> int:
@@ -62,7 +65,10 @@ def hyperband_schedule(
     n_brackets: int | None = None,
     n_sweeps: int = 1,
 ) -> Schedule:
-    """Show what :class:`HyperbandSearchCV` would run, before anything is fitted.
+    """Show the brackets of :class:`HyperbandSearchCV`, before anything is fitted.
+
+    `sampler="random"` runs exactly these. "tpe" starts as many candidates, and decides on the way
+    where they start and how many go on.
 
     Parameters
     ----------
@@ -131,7 +137,27 @@ def lay_out(
         n_starters = ceil(Fraction(n_rungs * factor ** (depth - 1), depth))
         sizes = resources[-depth:]
         counts = tuple(n_starters // factor**rung for rung in range(len(sizes)))
-        cost = sum(n * size for n, size in zip(counts, sizes, strict=True))
-        saved = sum(n * size for n, size in zip(counts[1:], sizes, strict=False))
-        sweep.append(Bracket(counts, sizes, cost, cost - saved))
+        sweep.append(_bracket(counts, sizes))
     return Schedule(sweep * n_sweeps)
+
+
+def schedule_of(record: Record, rungs: tuple[int, ...]) -> Schedule:
+    """The brackets that the record's rows make up, each as far as its highest row."""
+    counts = Counter((row.labels["bracket"], row.labels["rung"]) for row in record.rows)
+    # By bracket, the positions in `rungs` of its first rung and of its highest row.
+    spans: dict[int, tuple[int, int]] = {}
+    for row in sorted(record.rows, key=lambda row: row.resource):
+        position = rungs.index(row.resource)
+        spans[row.labels["bracket"]] = position - row.labels["rung"], position
+    schedule = Schedule()
+    for number in range(max(spans) + 1):
+        first, last = spans.get(number, (0, -1))
+        sizes = rungs[first : last + 1]
+        schedule.append(_bracket(tuple(counts[number, rung] for rung in range(len(sizes))), sizes))
+    return schedule
+
+
+def _bracket(counts: tuple[int, ...], sizes: tuple[int, ...]) -> Bracket:
+    cost = sum(n * size for n, size in zip(counts, sizes, strict=True))
+    saved = sum(min(pair) * size for pair, size in zip(pairwise(counts), sizes, strict=False))
+    return Bracket(counts, sizes, cost, cost - saved)
