@@ -1,7 +1,8 @@
 """Wall time to an equal score on boosters, beside a skilled user's Optuna and FLAML.
 
-`traces.py` states the method. A candidate counts once it has all five folds. Our searches stop
-after half of the peers' time, and every winner is then scored on rows that no search saw.
+`traces.py` states the method. A candidate counts once it has all five folds. Our searches plan for
+their `max_time`, so they run afresh with each of several limits, and their curve joins the mean
+results. Every last winner is then scored on rows that no search saw.
 """
 
 import logging
@@ -19,15 +20,17 @@ from sklearn.metrics import get_scorer
 
 from skhpo import GPBayesSearchCV, Integer, TPESearchCV
 
+# No constant of the package was tuned on these pairs of learner and data.
 TASKS = {
-    "adult": ("LightGBM", LOG_LOSS, 12000),
-    "wine_white": ("LightGBM", RMSE, 3000),
-    "bike_hour": ("LightGBM", RMSE, 6000),
-    "credit_default": ("XGBoost", AUC, 8000),
-    "phoneme": ("XGBoost", LOG_LOSS, 3500),
-    "concrete": ("Histogram", RMSE, 800),
+    "credit_default": ("LightGBM", AUC, 8000),
+    "phoneme": ("LightGBM", LOG_LOSS, 3500),
+    "boston": ("LightGBM", RMSE, 400),
+    "adult": ("XGBoost", LOG_LOSS, 12000),
+    "bike_hour": ("XGBoost", RMSE, 6000),
+    "wine_white": ("Histogram", RMSE, 3000),
     "insurance": ("CatBoost", RMSE, 1000),
 }
+OUR_SHARES = 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2  # of the peers' time
 
 
 class TimeIsUp(BaseException):
@@ -48,22 +51,32 @@ def run(method, task, seed, trace):
             best.update(params)
 
     with suppress(TimeIsUp):
-        method(task, X, y, splits, seed, report, trace.seconds)
+        method(task, X, y, splits, seed, report)
     trace.test_score = task.test_score(seed, best)
 
 
-def ours(kind, task, X, y, splits, seed, report, seconds):
-    def callback(row):
-        if row["status"] == "complete":
-            report(row["mean_test_score"], row["params"])
-
+def ours(kind, task, seed, trace):
+    X, y, splits, _ = task.draw(seed)
     options = {"cv": splits, "scoring": task.metric, "refit": False, "random_state": seed}
-    search = kind(task.model(), task.library.space, n_iter=5000, max_time=seconds / 2, **options)
-    search.set_params(callback=callback).fit(X, y)
-    report(search.best_score_, search.best_params_)
+    search = kind(task.model(), task.library.space, n_iter=5000, **options)
+    for share in OUR_SHARES:
+        start = trace.now
+        search.set_params(max_time=share * trace.seconds).fit(X, y)
+        trace.note(search.best_score_, at=trace.now - start)
+    trace.test_score = task.test_score(seed, search.best_params_)
 
 
-def skilled_optuna(task, X, y, splits, seed, report, seconds):
+def joined(runs):
+    """One trace through the mean time and score under each limit, straight in log time."""
+    times, scores = np.mean([run.found for run in runs], axis=0).T
+    times, trace = np.maximum.accumulate(times), traces.Trace(runs[0].seconds)
+    moments = np.union1d(times, np.geomspace(times[0], times[-1], 200))
+    trace.found = list(zip(moments, np.interp(np.log(moments), np.log(times), scores), strict=True))
+    trace.test_score = np.mean([run.test_score for run in runs])
+    return [trace]
+
+
+def skilled_optuna(task, X, y, splits, seed, report):
     """TPE from the usual settings, with early stopping in each fold and pruning between folds."""
     library, sign = task.library, 1 if task.metric == AUC else -1
     space = peer_spaces.for_optuna(library.space)
@@ -90,7 +103,7 @@ def skilled_optuna(task, X, y, splits, seed, report, seconds):
             study.tell(trial, means.max())
 
 
-def skilled_flaml(task, X, y, splits, seed, report, seconds):
+def skilled_flaml(task, X, y, splits, seed, report):
     """FLAML's cost-frugal search, told that few and small trees are cheap."""
     logging.disable()
     library, scorer, space = task.library, get_scorer(task.metric), {}
@@ -121,17 +134,18 @@ def skilled_flaml(task, X, y, splits, seed, report, seconds):
     )
 
 
-OURS = {kind.__name__: partial(run, partial(ours, kind)) for kind in (GPBayesSearchCV, TPESearchCV)}
+OURS = {kind.__name__: partial(ours, kind) for kind in (GPBayesSearchCV, TPESearchCV)}
 PEERS = {"Optuna": partial(run, skilled_optuna), "FLAML": partial(run, skilled_flaml)}
 
 
 def main():
-    options = traces.add_options(argument_parser(__doc__), TASKS, seeds=3, seconds=40).parse_args()
+    options = traces.add_options(argument_parser(__doc__), TASKS, seeds=2, seconds=40).parse_args()
     speed_ups = []
     for name in options.tasks:
         library, metric, n_rows = TASKS[name]
         task = Task(options.data, library, name, metric, n_rows)
         found = traces.measure(task, OURS | PEERS, options.seeds, options.seconds)
+        found |= {name: joined(found[name]) for name in OURS}
         speed_ups.append(traces.compare(name, found, OURS, options.seconds))
     traces.summarise(speed_ups)
 

@@ -10,7 +10,7 @@ import json
 import warnings
 from pathlib import Path
 
-from designs import DEFAULTS, GRIDS, LADDERS, N_PROPOSED, N_SETTINGS, quasi_random
+from designs import DEFAULTS, GRIDS, LADDERS, N_PROPOSED, N_SETTINGS, PROBES, quasi_random
 from fits import BOOSTERS, OTHERS, measure_booster, measure_other
 from portfolio import propose
 from results import Results, read
@@ -25,6 +25,7 @@ def tables_for(learner):
 
 
 def collect(folder, learner, settings, design):
+    folder.mkdir(parents=True, exist_ok=True)
     done = {row["table"] for row in read(folder, learner) if row["settings"] == settings}
     measure = measure_booster if learner in BOOSTERS else measure_other
     for table in tables_for(learner):
@@ -40,10 +41,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("--learners", nargs="+", default=[*BOOSTERS, *OTHERS])
+    parser.add_argument("--probes", action="store_true", help="only what boosters' starts need")
     options = parser.parse_args()
-    options.data.mkdir(exist_ok=True)
     warnings.simplefilter("ignore")
     for learner in options.learners:
+        for settings in PROBES.get(learner, ()):
+            collect(options.data / "probes", learner, settings, "first")
+        if options.probes:
+            continue
         for settings in GRIDS.get(learner) or quasi_random(learner, N_SETTINGS[learner]):
             collect(options.data, learner, settings, "first")
         if learner in BOOSTERS:

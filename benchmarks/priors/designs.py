@@ -101,6 +101,33 @@ LADDERS = {
                      random_strength=[1.0], rsm=[0.8]),
 }  # fmt: skip
 
+
+def sizes_in_styles(name, sizes, usual, *changes):
+    """Each size of tree with the usual values, and with each set of changes to them."""
+    styles = [{"learning_rate": PROBE_RATE, name: 0} | usual | change for change in ({}, *changes)]
+    return [style | {name: size} for style in styles for size in sizes]
+
+
+# The settings from which a booster's starts are chosen: mild, on few features, and restrained.
+# Their rate is high, since that shows which trees suit a table at a third of the cost.
+PROBE_RATE = 0.09
+USUAL = {name: value for name, [value] in MILD.items()}
+PROBES = {
+    "lightgbm": sizes_in_styles(
+        "num_leaves", [6, 12, 24, 48, 96], {"min_child_samples": 4, **USUAL},
+        {"colsample_bytree": 0.45}, {"min_child_samples": 20, "reg_lambda": 10.0}),
+    "xgboost": sizes_in_styles(
+        "max_depth", [3, 5, 7, 9], {"min_child_weight": 0.5, **USUAL},
+        {"colsample_bytree": 0.45}, {"min_child_weight": 10.0, "reg_lambda": 20.0}),
+    "histogram": sizes_in_styles(
+        "max_leaf_nodes", [6, 12, 24, 64],
+        {"min_samples_leaf": 4, "max_features": 0.6, "l2_regularization": 1.0},
+        {"max_features": 0.3}, {"min_samples_leaf": 20, "l2_regularization": 10.0}),
+    "catboost": sizes_in_styles(
+        "depth", [4, 6, 8], {"l2_leaf_reg": 1.0, "random_strength": 1.0, "rsm": 0.8},
+        {"l2_leaf_reg": 10.0, "rsm": 0.45}),
+}  # fmt: skip
+
 FOREST = grid(max_features=[0.15, 0.33, 0.6, 1.0], min_samples_leaf=[1, 3, 10])
 # Learners that get starts only. A support vector machine's gamma is in units of 1 / n_features.
 GRIDS = {

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-from designs import BOOSTER_RANGES, GRIDS
+from designs import BOOSTER_RANGES, GRIDS, PROBES
 from portfolio import choose_starts
 from results import Results
 from surfaces import Surfaces
@@ -18,14 +18,15 @@ ORIGIN = (
     "# Written by benchmarks/priors/learn.py. doc/benchmarks/priors.rst gives the method, and the\n"
     "# tables with their credit."
 )
+AFTER_EACH = "# After each start: the mean regret left on the tables, and its time in median fits."
 
 
 def version(package):
     return import_module(package).__version__
 
 
-def starts_lines(results, chosen):
-    lines = ["starts = ["]
+def starts_lines(results):
+    chosen, lines = choose_starts(results), ["starts = ["]
     for n, i in enumerate(chosen, 1):
         pairs = ", ".join(f"{k} = {json.dumps(v)}" for k, v in results.settings[i].items())
         left = results.regret[:, chosen[:n]].min(axis=1).mean()
@@ -38,16 +39,21 @@ def section(name, comment, coefficients):
     return ["", f"# {comment}", f"[{name}]", *rows]
 
 
-def booster_lines(results):
-    surfaces, library = Surfaces(results), LIBRARIES[results.learner]
+def provenance(results):
+    library = LIBRARIES[results.learner]
+    return (
+        f"Learned from {len(results.settings)} settings on each of {len(results)} tables, "
+        f"fitted by {library} {version(library.lower())}."
+    )
+
+
+def surface_lines(results):
+    surfaces = Surfaces(results)
     regret, residual = surfaces.factors()
     return [
         ORIGIN,
-        f"# Learned from {len(results.settings)} settings on each of {len(results)} tables, "
-        f"fitted by {library} {version(library.lower())}.",
+        f"# {provenance(results)}",
         "",
-        "# After each: the mean regret left on those tables, and its time in median fits.",
-        *starts_lines(results, choose_starts(results, surfaces)),
         f"residual = {residual:.3f}",
         *section("ranges", "Mapped to [-1, 1]; see surface.py.", surfaces.ranges),
         *section("regret", "Each term's mean coefficient, then its factor loadings.", regret),
@@ -56,26 +62,38 @@ def booster_lines(results):
     ]
 
 
+def booster_starts_lines(folder):
+    lines = [ORIGIN, AFTER_EACH]
+    for learner in PROBES:
+        results = Results.load(folder / "probes", learner)
+        lines += ["", f"[{learner}]  # {provenance(results)}", *starts_lines(results)]
+    return lines
+
+
 def other_lines(folder):
     lines = [
         ORIGIN,
         f"# Learned on standardised samples, with scikit-learn {version('sklearn')}.",
-        "# After each start: the mean regret left on those tables, and its time in median fits.",
+        AFTER_EACH,
         "# A gamma is in units of 1 / n_features.",
     ]
     for learner in GRIDS:
         results = Results.load(folder, learner)
         lines += ["", f"[{learner}]  # {len(results.settings)} settings on {len(results)} tables"]
-        lines += starts_lines(results, choose_starts(results))
+        lines += starts_lines(results)
     return lines
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    folder = parser.parse_args().data
-    files = {name: booster_lines(Results.load(folder, name)) for name in BOOSTER_RANGES}
-    for name, lines in (files | {"others": other_lines(folder)}).items():
+    parser.add_argument("--probes", action="store_true", help="only the boosters' starts")
+    options = parser.parse_args()
+    files = {"booster_starts": booster_starts_lines(options.data)}
+    if not options.probes:
+        files |= {name: surface_lines(Results.load(options.data, name)) for name in BOOSTER_RANGES}
+        files["others"] = other_lines(options.data)
+    for name, lines in files.items():
         (TARGET / f"{name}.toml").write_text("\n".join(lines) + "\n")
 
 

@@ -4,20 +4,17 @@ import numpy as np
 from designs import LATTICES
 from surfaces import Surfaces
 
-# A price is the regret that the time of one median fit is worth. These and the sizes were chosen
-# by leaving tables out. A booster's first two starts are cheap, and show which size of tree suits.
-SLOTS = [("small", 0.5), ("large", 0.3), ("medium", 0.03), ("small", 0.03), ("large", 0.01)]
-LAST_PRICE = 0.01
+# A price is the regret that the time of one median fit is worth. These were chosen by hand.
+BOOSTER_PRICE = 0.1
 OTHER_PRICES = (0.05, 0.03, 0.02, 0.01)
 PAIR_PRICES = (0.6, 0.1, 0.03)
-# The parameter that sets a tree's size, and its least medium and least large value.
-SIZES = {
-    "lightgbm": ("num_leaves", 9, 40),
-    "histogram": ("max_leaf_nodes", 9, 40),
-    "xgboost": ("max_depth", 4, 7),
-    "catboost": ("depth", 5, 7),
+# The parameters that set a tree's size, its share of the features and its penalty.
+SHAPES = {
+    "lightgbm": ("num_leaves", "colsample_bytree", "reg_lambda"),
+    "histogram": ("max_leaf_nodes", "max_features", "l2_regularization"),
+    "xgboost": ("max_depth", "colsample_bytree", "reg_lambda"),
+    "catboost": ("depth", "rsm", "l2_leaf_reg"),
 }
-NEAR_BEST = 0.25  # a size suits a table if some setting of that size comes within this regret
 LEAST_GAIN = 0.02
 SHORTLIST = 400
 
@@ -37,39 +34,44 @@ def choose_pairs(regret, cost):
     return chosen
 
 
-def choose_greedily(regret, cost, prices, chosen=()):
-    """Add the setting that most lowers the regret left, while that is worth a start."""
-    chosen = list(chosen)
-    for price in prices:
-        left = regret[:, chosen].min(axis=1, keepdims=True, initial=np.inf)
-        after = np.minimum(regret, left).mean(axis=0)
-        best = np.argmin(after + price * cost.mean(axis=0))
-        if left.mean() - after[best] < LEAST_GAIN:
+def best_addition(results, chosen, price, able=True):
+    """The setting that most lowers the regret left by those `chosen`, and by how much."""
+    left = results.regret[:, chosen].min(axis=1, keepdims=True, initial=np.inf)
+    after = np.minimum(results.regret, left).mean(axis=0)
+    best = np.argmin(np.where(able, after + price * results.cost.mean(axis=0), np.inf))
+    return best, left.mean() - after[best]
+
+
+def choose_starts(results):
+    """The indices of the starts among the fitted settings."""
+    if results.learner in SHAPES:
+        return choose_for_booster(results)
+    chosen = []
+    for price in OTHER_PRICES:
+        best, gain = best_addition(results, chosen, price)
+        if gain < LEAST_GAIN:
             break
         chosen.append(best)
     return chosen
 
 
-def choose_by_size(results, regret):
-    """For each slot, the best setting of its size on the tables which that size suits."""
-    name, *edges = SIZES[results.learner]
-    values, cost = [settings[name] for settings in results.settings], results.cost
-    sizes, chosen = np.array(["small", "medium", "large"])[np.digitize(values, edges)], []
-    for size, price in SLOTS:
-        able = np.setdiff1d(np.flatnonzero(sizes == size), chosen)
-        suited = regret[:, sizes == size].min(axis=1) <= regret.min(axis=1) + NEAR_BEST
-        chosen.append(able[(regret + price * cost)[suited][:, able].mean(axis=0).argmin()])
+def choose_for_booster(results):
+    """The best setting, and then one each with large trees, few features and a strong penalty.
+
+    These are the main ways in which tables differ, so the starts also teach the search's model.
+    """
+    size, share, penalty = np.transpose(
+        [[settings[name] for name in SHAPES[results.learner]] for settings in results.settings]
+    )
+    chosen = [best_addition(results, [], BOOSTER_PRICE)[0]]
+    # Few tables want the largest trees, but those lose much without them.
+    is_large = (size > np.median(size)) & (penalty == penalty.min())
+    suited = results.on_tables(size[results.regret.argmin(axis=1)] == size.max())
+    chosen.append(best_addition(suited, chosen, BOOSTER_PRICE, is_large)[0])
+    for able in (share == share.min(), penalty == penalty.max()):
+        able[chosen] = False
+        chosen.append(best_addition(results, chosen, BOOSTER_PRICE, able)[0])
     return chosen
-
-
-def choose_starts(results, surfaces=None):
-    """The indices of the starts among the fitted settings."""
-    if surfaces is None:
-        return choose_greedily(results.regret, results.cost, OTHER_PRICES)
-    # The best of many noisy scores is partly luck, which the surfaces smooth away.
-    smooth = np.maximum(surfaces.on_own_tables("regret", results.settings), 0)
-    regret = (results.regret + smooth) / 2
-    return choose_greedily(regret, results.cost, [LAST_PRICE], choose_by_size(results, regret))
 
 
 def propose(results, n_settings, seed):

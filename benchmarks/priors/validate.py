@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from designs import BOOSTER_RANGES, DEFAULTS, GRIDS
-from portfolio import SLOTS, choose_starts
+from designs import GRIDS, PROBES
+from portfolio import choose_starts
 from results import Results
 from scipy.stats import spearmanr
 from surfaces import Surfaces
@@ -62,24 +62,18 @@ def judge_prior(surfaces, held_out, rng):
     return correlation, np.mean(informed), rounds.mean() ** 2, rounds.var(), cost.var()
 
 
-def validate_booster(results, rng):
-    chosen, figures = [], []
-    for table, others in leave_one_out(results):
-        surfaces = Surfaces(others)
-        chosen.append(np.resize(choose_starts(others, surfaces), len(SLOTS) + 1))
-        figures.append(judge_prior(surfaces, results.on_tables([table]), rng))
-    show("learned", trace(results, np.array(chosen)))
-    show("random", random_trace(results, len(chosen[0]), rng))
-    if DEFAULTS[results.learner] in results.settings:
-        default = results.settings.index(DEFAULTS[results.learner])
-        show("defaults", trace(results, np.full((len(results), 1), default)))
+def validate_prior(results, rng):
+    figures = [
+        judge_prior(Surfaces(others), results.on_tables([table]), rng)
+        for table, others in leave_one_out(results)
+    ]
     mean, least = np.mean(figures, axis=0), np.min(figures, axis=0)
     print(f"  rank correlation {mean[0]:.3f} (least {least[0]:.2f}), {mean[1]:.3f} after {N_SEEN}")
     print("  error of log rounds: level {:.2f}, shape {:.2f}; of log cost: {:.2f}".format(
         *np.sqrt(mean[2:])))  # fmt: skip
 
 
-def validate_other(results, rng):
+def validate_starts(results, rng):
     n_starts = len(choose_starts(results))
     chosen = [np.resize(choose_starts(others), n_starts) for _, others in leave_one_out(results)]
     show("learned", trace(results, np.array(chosen)))
@@ -89,14 +83,17 @@ def validate_other(results, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--learners", nargs="+", default=[*BOOSTER_RANGES, *GRIDS])
+    parser.add_argument("--learners", nargs="+", default=[*PROBES, *GRIDS])
+    parser.add_argument("--probes", action="store_true", help="only the boosters' starts")
     options = parser.parse_args()
     print("Mean regret (and time so far, in median fits) after 1, 2, 3... starts")
-    for learner in options.learners:
-        results = Results.load(options.data, learner)
+    for learner in PROBES if options.probes else options.learners:
+        rng, is_booster = np.random.default_rng(0), learner in PROBES
+        results = Results.load(options.data / "probes" if is_booster else options.data, learner)
         print(f"{learner}: {len(results.settings)} settings on {len(results)} tables")
-        validate = validate_booster if learner in BOOSTER_RANGES else validate_other
-        validate(results, np.random.default_rng(0))
+        validate_starts(results, rng)
+        if is_booster and not options.probes:
+            validate_prior(Results.load(options.data, learner), np.random.default_rng(0))
 
 
 if __name__ == "__main__":

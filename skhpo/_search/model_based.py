@@ -3,6 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
 from os import PathLike
 from typing import Any
@@ -14,7 +15,8 @@ from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.initial_params import locate_initial_params
 from skhpo._search.plan import Plan
-from skhpo._search.priors import LearnerPrior, _learners
+from skhpo._search.priors import LearnerPrior, final_learners
+from skhpo._search.slow_run_pace import SlowRunPace
 from skhpo._search.splits import Inputs
 from skhpo._search.warm_start import WarmStartMixin
 from skhpo._sklearn import Interval, StrOptions
@@ -102,7 +104,7 @@ class ModelBasedSearchCV(WarmStartMixin, FoldSearchCV):
             families=[
                 choice
                 for number in range(len(self._space.alternatives))
-                for choice, _, _ in _learners(self.estimator, self._space, number)
+                for choice, _, _ in final_learners(self.estimator, self._space, number)
             ],
             prior=self._prior,
             seed=inputs.proposal_seed,
@@ -118,7 +120,8 @@ class ModelBasedSearchCV(WarmStartMixin, FoldSearchCV):
         strategy = ModelBasedStrategy(race, self._space, options, self._policy(race, start.seed))
         if not adapts:
             _warn_of_idle_workers(strategy.usual_round_size(), n_workers)
-        return Plan(strategy, record, splits, self.n_iter, needs_work=True)
+        pace = partial(SlowRunPace, strategy.slow_runs, strategy.progress, len(splits))
+        return Plan(strategy, record, splits, self.n_iter, needs_work=True, pace=pace)
 
 
 @with_shared_docs(shared=SHARED)

@@ -11,15 +11,14 @@ from skhpo._learners import priors
 from skhpo._space import Dimension, Space
 from skhpo._space.identity import is_number
 from skhpo._space.ladder import Ladder
+from skhpo._strategy.design import members
 from skhpo._strategy.prior import Prior
 
 GRID = np.linspace(0, 1, 129)  # the positions at which a dimension's values are tabulated
 # The regret of too few and of too many rounds, for each squared log of the ratio to the best
 # number. Read off the priors' curves: stopping early costs more than going on.
 UNDERFIT, OVERFIT = 1.0, 0.5
-# A booster's starts run at this learning rate or more. On the priors' tables a high rate finds the
-# right tree size at a third of the cost, and the search then lowers it. Tuned on surrogates.
-PROBE_RATE = 0.09
+LOWEST_SLOWED_RATE = 0.01  # a lower one gains next to nothing on the priors' tables
 SAME_START = 0.15  # starts that end up nearer than this in the unit cube count as one
 N_RANDOM_WITHOUT_SURFACE = 4  # beside starts that say nothing of the space between them
 
@@ -31,7 +30,7 @@ class LearnerPrior(Prior):
         found = [
             Branch(space, choice, prefix, model, (n_rows, n_features))
             for number in range(len(space.alternatives))
-            for choice, prefix, model in _learners(estimator, space, number)
+            for choice, prefix, model in final_learners(estimator, space, number)
         ]
         known = [branch for branch in found if branch.columns]
         self._boosters = [branch for branch in known if branch.is_booster]
@@ -56,8 +55,21 @@ class LearnerPrior(Prior):
         logs = (branch.log_work(points) * branch.holds(points) for branch in self._boosters)
         return sum(logs, np.zeros(len(points)))
 
+    def oddity(self, points: Floats, best: Floats) -> Floats:
+        found = (branch.oddity(points, best) * branch.holds(points) for branch in self._boosters)
+        return sum(found, np.zeros(len(points)))
 
-def _learners(estimator: Any, space: Space, number: int) -> Iterator[tuple[Floats, str, Any]]:
+    def most_slowdown(self, point: Floats, n_rounds: int) -> float:
+        return max((b.most_slowdown(point, n_rounds) for b in self._holders(point)), default=1.0)
+
+    def slowed(self, point: Floats, slowdown: float) -> Floats:
+        return next(self._holders(point)).slowed(point, slowdown)
+
+    def _holders(self, point: Floats) -> Iterator[Branch]:
+        return (branch for branch in self._boosters if branch.holds(point[None])[0])
+
+
+def final_learners(estimator: Any, space: Space, number: int) -> Iterator[tuple[Floats, str, Any]]:
     """Each final learner of an alternative: the positions that choose it, its prefix and itself."""
     choice = np.full(len(space.columns), np.nan)
     choice[0] = space.dimensions[0].positions()[number]
@@ -106,8 +118,7 @@ class Branch:
             self._origin_work = self.log_work(starts).mean()
 
     def holds(self, points: Floats) -> Mask:
-        chosen = ~np.isnan(self._choice)
-        return np.asarray((points[:, chosen] == self._choice[chosen]).all(axis=1))
+        return members(self._choice, points)
 
     def starts(self, estimator: Any) -> list[Floats]:
         """What a start does not mention keeps the estimator's own value, or else is mid-range."""
@@ -131,8 +142,8 @@ class Branch:
 
     def _fit_to_rounds(self, start: Mapping[str, Any]) -> dict[str, Any]:
         """Where a start cannot have the rounds that it needs, its rate makes up for that."""
-        name, rate = self._prior.rounds, max(start["learning_rate"], PROBE_RATE)
-        needed = round(start[name] * start["learning_rate"] / rate)
+        name, rate = self._prior.rounds, start["learning_rate"]
+        needed = max(start[name], 1)
         if name in self._values:
             dimension = self._space.dimensions[self.columns[name]]
             span = dimension.span if isinstance(dimension, Ladder) else dimension
@@ -153,12 +164,30 @@ class Branch:
         settings, rounds, _ = self._rounds(points)
         return np.asarray(rounds + self._prior.log_cost(settings, *self._shape) - self._origin_work)
 
+    def oddity(self, points: Floats, best: Floats) -> Floats:
+        own_best = self._settings(best[None]) if self.holds(best[None])[0] else {}
+        return np.zeros(len(points)) + self._prior.oddity(self._settings(points), own_best)
+
+    def most_slowdown(self, point: Floats, n_rounds: int) -> float:
+        settings, prior = self._settings(point[None]), self._prior
+        if np.isnan(rate := settings.get("learning_rate", [np.nan])[0]):
+            return 1.0
+        lowest = max(np.nanmin(self._values["learning_rate"]), LOWEST_SLOWED_RATE)
+        most_rounds = settings.get(prior.rounds, [prior.own_rounds])[0]
+        return float(np.fmin(rate / lowest, most_rounds / n_rounds))
+
+    def slowed(self, point: Floats, slowdown: float) -> Floats:
+        column, moved = self.columns["learning_rate"], np.nan_to_num(point, nan=0.5)
+        rate = self._settings(point[None])["learning_rate"][0]
+        moved[column] = _nearest(self._space.dimensions[column], float(f"{rate / slowdown:.2g}"))
+        return np.asarray(self._space.snap(moved[None])[0])
+
+    def _settings(self, points: Floats) -> dict[str, Floats]:
+        return {n: np.interp(points[:, c], GRID, self._values[n]) for n, c in self.columns.items()}
+
     def _rounds(self, points: Floats) -> tuple[dict[str, Floats], Floats, Floats]:
         """The settings, the logs of the rounds that they get, and of those that would be best."""
-        prior, name = self._prior, self._prior.rounds
-        settings = {
-            n: np.interp(points[:, c], GRID, self._values[n]) for n, c in self.columns.items()
-        }
+        prior, name, settings = self._prior, self._prior.rounds, self._settings(points)
         best = prior.log_rounds(settings, *self._shape)
         given = np.nan_to_num(
             settings.get(name, np.full(len(points), np.nan)), nan=self._prior.own_rounds

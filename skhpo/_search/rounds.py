@@ -13,9 +13,6 @@ from skhpo._space import Dimension, Integer
 from skhpo._space.ladder import Ladder
 from skhpo._space.parsing import Constraint, allows
 
-# A later split grows at least this many times as far as the first one peaked, since a curve that
-# turns out too short has to be fitted again from the start.
-MARGIN = 1.25
 # A curve is fitted again where the others peak this many times as late as it stopped, which costs
 # little beside them. For a row that may win, any later peak is enough.
 FAR_TOO_SHORT = 1.5
@@ -72,10 +69,13 @@ class CurveRequests:
         job, record = request.job, self.record
         if (rounds := self._rounds_of(job.row)) is None:
             return request
+        # A later split grows at least as far as the first one peaked, since a curve that turns out
+        # too short has to be fitted again from the start.
         # Only the first curve counts, so that a request is the same whenever it is made after it.
         first = record.curves(job.row).get(self._first.setdefault(job.row, job.split))
-        least = MARGIN * first.rounds[peak([first], record.curve_metric)] if first else 0
-        rounds = replace(rounds, least=self._least.get(job, int(least)))
+        least = first.rounds[peak([first], record.curve_metric)] if first else 0
+        least = max(least, record.rows[job.row].expected_rounds)
+        rounds = replace(rounds, least=self._least.get(job, least))
         params = request.params | {rounds.parameter: rounds.ladder[-1]}
         return replace(request, params=params, rounds=rounds)
 

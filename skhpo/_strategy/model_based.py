@@ -15,6 +15,7 @@ from skhpo._space.identity import identity
 from skhpo._strategy.design import Inheritance, Opening, StartOptions, family_leaders
 from skhpo._strategy.guesses import Prospect
 from skhpo._strategy.racing import Race, agreement
+from skhpo._strategy.slow_runs import SlowRuns
 
 Auto = Literal["auto"]
 
@@ -104,6 +105,7 @@ class ModelBasedStrategy:
         self._opening = Opening(race, space, options.start)
         self._n_probes = min(N_PROBES, self._opening.end) if options.probes_splits else 0
         self._taken = self._opening.taken
+        self.slow_runs = SlowRuns(race, space, options.start.prior, options.start.seed)
         self._backlog: list[Job] = []
         self._shortlist: list[Start] = []
         self._ran_out = False
@@ -151,7 +153,9 @@ class ModelBasedStrategy:
         if (self.record.failed | self.record.barred).all():
             self._backlog.clear()
             self._start(1)
-        return self.race.close()
+        n_started = int(self.record.done.any(axis=1).sum())
+        slow = self.slow_runs.take(self._taken, self.options.n_iter - n_started)
+        return self.race.close([self.record.add(row) for row in slow])
 
     def prospects(self) -> list[Prospect]:
         chances = FIRST_LISTED_CHANCE * LISTED_DECAY ** np.arange(len(self._shortlist))

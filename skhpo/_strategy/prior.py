@@ -17,6 +17,12 @@ AFFORDABLE_SHARE, EXCESS_POWER = 0.6, 4
 # The prior's regret enters a model with a weight of one, give or take this.
 WEIGHT_SPREAD = 0.5
 MIN_REGRET_SPREAD = 0.4  # rows that hardly differ in their regret count as differing this much
+# A booster's fit is charged this many median ones on top, or the search would spend its candidates
+# on settings that are quick because they are poor. Chosen by trial on live searches.
+FIXED_COST = 1.0
+# The log weight of an unusual point falls by this much for each unit of `Prior.oddity`. The fall
+# halves after so many candidates (Hvarfner et al., 2022). Chosen likewise.
+ODDITY_WEIGHT, ODDITY_FADING_ROWS = 3.0, 30
 RIDGE = 0.2  # keeps the slopes of the log cost near the prior's while there are few rows
 
 
@@ -44,6 +50,33 @@ class Prior:
     def log_work(self, points: Floats) -> Floats:
         """The expected log of a fit's work, up to a constant."""
         return np.zeros(len(points))
+
+    def oddity(self, points: Floats, best: Floats) -> Floats:
+        """The squared distance from the usual settings, widened to take in the `best` point."""
+        return np.zeros(len(points))
+
+    def most_slowdown(self, point: Floats, n_rounds: int) -> float:
+        """By what factor the space lets a booster's rate fall, and its rounds grow."""
+        return 1.0
+
+    def slowed(self, point: Floats, slowdown: float) -> Floats:
+        """The point with its learning rate divided by about this factor."""
+        return point
+
+
+class Preference:
+    """How much a proposal is worth beyond its promise: less if it is costly or unusual."""
+
+    def __init__(self, record: Record, space: Space, prior: Prior) -> None:
+        self.cost, self._prior = Cost(record, space, prior), prior
+        self._weight = ODDITY_WEIGHT / (1 + len(record) / ODDITY_FADING_ROWS)
+        means = np.nan_to_num(record.estimates().means, nan=-np.inf)
+        self._best = record.points[means.argmax()]
+
+    def log_weight(self, points: Floats, cost_power: float = 1.0) -> Floats:
+        """To be added to a log acquisition."""
+        oddity = self._prior.oddity(points, self._best)
+        return cost_power * self.cost.log_weight(points) - self._weight * oddity
 
 
 class RegretTerms:
@@ -79,6 +112,8 @@ class Cost:
             self._slopes = np.linalg.solve(centred.T @ centred + ridge, centred.T @ logs)
             affordable = AFFORDABLE_SHARE * record.work.sum() / record.n_splits
             self._offset = np.mean(logs - terms @ self._slopes) - np.log(affordable)
+            fixed = FIXED_COST * prior.coverage * np.median(work[work > 0])
+            self._fixed = np.log(fixed / affordable) if fixed else -np.inf
 
     def _terms(self, points: Floats) -> Floats:
         """Each ordered column, and an indicator for each of a short list of choices."""
@@ -93,4 +128,5 @@ class Cost:
         if self._slopes is None:
             return np.zeros(len(points))
         logs = self._prior.log_work(points) + self._terms(points) @ self._slopes + self._offset
-        return np.asarray(-self._power * logs - EXCESS_POWER * np.maximum(logs, 0))
+        price = self._power * np.logaddexp(logs, self._fixed)
+        return np.asarray(-price - EXCESS_POWER * np.maximum(logs, 0))

@@ -144,10 +144,13 @@ class Race:
         """There is time left after all, so a later close may complete another row."""
         self._closed, self._n_last_tries = False, 0
 
-    def close(self) -> list[Job]:
-        """Time is up: the jobs that complete the row that looks best."""
-        rows = np.flatnonzero(~self.record.failed & ~self.record.barred).tolist()
-        best = next(iter(self.ranked(rows)), None)
+    def close(self, rows: Sequence[int] = ()) -> list[Job]:
+        """Time is up: the jobs that complete these rows, or else the row that looks best."""
+        if rows:
+            self._closed = True
+            return [job for row in rows for job in self.missing(row)]
+        able = np.flatnonzero(~self.record.failed & ~self.record.barred).tolist()
+        best = next(iter(self.ranked(able)), None)
         return self.missing(best) if best is not None and self.may_close_on(best) else []
 
     def missing(self, row: int) -> list[Job]:

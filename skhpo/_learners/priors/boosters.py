@@ -72,6 +72,25 @@ PARAMETERS = {
 ABSENT = {"leaves": 0, "depth": 0, "leaf_rows": 1, "subsample": 1, "l1": 0, "l2": 0}
 
 
+class Usual(NamedTuple):
+    low: float
+    high: float
+    unit: float  # of the distance beyond these bounds, in natural logs
+
+
+# Where boosters' best settings mostly lie. Far outside, the quadratic surfaces promise gains that
+# never come. Chosen by hand, and by trial on live searches.
+USUAL = {
+    "rate": Usual(0, 0.12, 0.7),
+    "leaf_rows": Usual(0, 20, 1.5),
+    "leaf_weight": Usual(0, 10, 2),
+    "subsample": Usual(0.6, 0.9, 0.2),
+    "colsample": Usual(0.35, 0.95, 0.2),
+    "l1": Usual(0, 0.3, 2.5),
+    "l2": Usual(0, 5, 2.5),
+}
+
+
 def quantities(
     kind: str, settings: Mapping[str, Floats], n_rows: int, n_features: int, classify: bool
 ) -> dict[str, Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from skhpo._arrays import Floats
-from skhpo._learners.priors.boosters import PARAMETERS, quantities
+from skhpo._learners.priors.boosters import PARAMETERS, USUAL, quantities
 from skhpo._learners.priors.kinds import Configuration
 from skhpo._learners.priors.surface import Surface, coordinates
 
@@ -26,7 +26,8 @@ def prior_for(model: Any) -> Prior | None:
     own = Configuration(model)
     if own.kind in PARAMETERS:
         name = "xgboost" if own.kind == "gradient_boosting" else own.kind  # both grow by depth
-        return BoosterPrior(own, _read(f"{name}.toml"), is_classifier(model))
+        learned = _read(f"{name}.toml") | _read("booster_starts.toml")[name]
+        return BoosterPrior(own, learned, is_classifier(model))
     starts = _read("others.toml").get(own.kind or "")
     return Prior(own, starts) if starts else None
 
@@ -147,6 +148,18 @@ class BoosterPrior(Prior):
     def log_cost(self, settings: Mapping[str, Floats], n_rows: int, n_features: int) -> Floats:
         """The expected log of the processor time of one round, up to a constant."""
         return self._log_cost(self._points(settings, n_rows, n_features))
+
+    def oddity(self, settings: Mapping[str, Floats], best: Mapping[str, Floats]) -> Floats | float:
+        """The squared distance from the `USUAL` ranges, each widened to take in `best`."""
+        total: Floats | float = 0.0
+        for name, values in settings.items():
+            if usual := USUAL.get(PARAMETERS[self._kind][name].quantity):
+                own = best.get(name, np.nan)
+                nearest = np.clip(values, np.fmin(usual.low, own), np.fmax(usual.high, own))
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    distance = np.log(values / nearest) / usual.unit
+                total = total + np.nan_to_num(distance, posinf=0, neginf=0) ** 2
+        return total
 
     def _points(self, settings: Mapping[str, Floats], n_rows: int, n_features: int) -> Floats:
         unset = np.full(max(map(len, settings.values()), default=1), np.nan)

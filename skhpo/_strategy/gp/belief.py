@@ -9,7 +9,7 @@ from skhpo._strategy.feasibility import Feasibility
 from skhpo._strategy.gp.acquisition import Acquisition
 from skhpo._strategy.gp.process import NEW, Forecast, Observations, Posterior, fit_kernel
 from skhpo._strategy.gp.warping import Warp
-from skhpo._strategy.prior import WEIGHT_SPREAD, Cost, Prior, RegretTerms
+from skhpo._strategy.prior import WEIGHT_SPREAD, Preference, Prior, RegretTerms
 from skhpo._strategy.racing import Race
 
 MAX_OBSERVATIONS = 200  # bounds the cost of a round, which grows with the cube of this
@@ -51,10 +51,8 @@ class Belief:
         values = np.where(record.placed[:, None], self.warp.values, np.nan)
         self.rows = choose_rows(values, record.leader(), rng)
         rows, groups = np.nonzero(np.isfinite(values[self.rows]))
-        self.cost, self._terms = (
-            Cost(record, space, prior),
-            RegretTerms(prior, all_points[self.rows]),
-        )
+        self.preference = Preference(record, space, prior)
+        self._terms = RegretTerms(prior, all_points[self.rows])
         self._std_share = np.interp(prior.coverage, [0, 1], [STD_SHARE, COVERED_STD_SHARE])
         self._min_distance = MIN_DISTANCE * prior.coverage
         points = self.inputs(all_points[self.rows])
@@ -106,7 +104,7 @@ class Belief:
 
     def rate(self, points: Floats) -> Floats:
         """The log acquisition of new points, less where fits cost much or tend to fail."""
-        weights = self.cost.log_weight(points) + self.feasibility.log_weight(points)
+        weights = self.preference.log_weight(points) + self.feasibility.log_weight(points)
         return self.log_acquisition(self.forecast(points)) + weights
 
 

@@ -50,7 +50,7 @@ class GPPolicy:
         left = [race.groups_left(row) for row in rows]
         n_lacking = [*map(len, left), *[len(race.record.groups)] * len(pool)]
         handicaps = GROUPS_POWER * np.log(n_lacking)
-        handicaps -= belief.cost.log_weight(np.vstack([points[rows], pool]))
+        handicaps -= belief.preference.log_weight(np.vstack([points[rows], pool]))
         handicaps[len(rows) :] -= belief.feasibility.log_weight(pool)
         # Workers can foresee paused rows and listed points alike, so it is fresh ones that pay.
         handicaps[len(rows) + len(listed) :] += wish.loyalty if listed else 0

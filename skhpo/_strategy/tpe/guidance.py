@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 from skhpo._arrays import Floats
 from skhpo._results.record import Record
 from skhpo._space import Space
-from skhpo._strategy.prior import WEIGHT_SPREAD, Cost, Prior, RegretTerms
+from skhpo._strategy.prior import WEIGHT_SPREAD, Preference, Prior, RegretTerms
 
 # All tuned on surrogates of boosters.
 NOISE = 0.6  # the standard deviation of a normal score that the prior's terms leave
@@ -30,7 +30,7 @@ class Guidance:
     """
 
     def __init__(self, record: Record, space: Space, prior: Prior) -> None:
-        self._cost, self._weights = Cost(record, space, prior), None
+        self._preference, self._weights = Preference(record, space, prior), None
         self.draws_factor = round(MORE_DRAWS**prior.coverage)
         self.width_factor, self._cost_weight = WIDER**prior.coverage, COST_WEIGHT**prior.coverage
         means = record.estimates().means
@@ -46,4 +46,4 @@ class Guidance:
 
     def log_weight(self, points: Floats) -> Floats:
         expected = 0.0 if self._weights is None else self._terms(points) @ self._weights
-        return np.asarray(self._cost_weight * self._cost.log_weight(points) + expected)
+        return np.asarray(self._preference.log_weight(points, self._cost_weight) + expected)
