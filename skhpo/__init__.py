@@ -17,6 +17,7 @@ from skhpo._plot.forecasts import ForecastDisplay
 from skhpo._plot.gaussian_process import GaussianProcessDisplay
 from skhpo._plot.importances import ImportanceDisplay
 from skhpo._plot.nested import NestedScoresDisplay
+from skhpo._plot.pareto import ParetoDisplay
 from skhpo._plot.parzen import ParzenDisplay
 from skhpo._plot.rungs import RungCurveDisplay
 from skhpo._plot.splits import SplitDisplay
@@ -45,6 +46,7 @@ __all__ = [
     "ImportanceDisplay",
     "Integer",
     "NestedScoresDisplay",
+    "ParetoDisplay",
     "ParzenDisplay",
     "PurgedKFold",
     "PurgedTimeSeriesSplit",

@@ -39,8 +39,8 @@ def one_standard_error(
     simpler : str, list of str, dict or callable
         What makes a candidate simpler.
 
-        - A parameter's name: its lower values are simpler. In a list of names, later ones break
-          ties.
+        - The name of a parameter or of a metric: its lower values are simpler. In a list of names,
+          later ones break ties.
         - A dict from names to `"lower"`, `"higher"` (as for a penalty), or a list of the
           parameter's values, simplest first.
         - A function of a candidate's parameters that returns its complexity: a number, or a
@@ -127,8 +127,8 @@ class OneStandardError:
             advice = f"one of {list(metrics)}" if len(metrics) > 1 else "None, as there is only one"
             raise ValueError(f"one_standard_error got metric={self.metric!r}. Set it to {advice}.")
         for name in () if callable(self.simpler) else self.simpler:
-            if name not in names:
-                advice = suggest_name(name, names)
+            if name not in names and name not in metrics:
+                advice = suggest_name(name, [*names, *metrics] if len(metrics) > 1 else names)
                 raise ValueError(
                     f"one_standard_error names {name!r}, which the search does not tune. {advice}"
                 )
@@ -143,6 +143,7 @@ class OneStandardError:
         keys = (f"split{split}_test_{metric}" for split in range(len(list(cv_results))))
         scores = np.column_stack([cv_results[key] for key in keys if key in cv_results])
         eligible = np.isfinite(means) & np.isfinite(scores).all(axis=1)
+        eligible &= np.asarray(cv_results.get("within_limits", True))
         if not eligible.any():
             raise ValueError(f"No candidate has a finite mean_test_{metric} on all splits.")
         if "n_resources" in cv_results:  # scikit-learn's halving searches pass all their rounds
@@ -154,11 +155,15 @@ class OneStandardError:
             paired = True
         close = _is_close_to_best(means[eligible], scores[eligible], paired)
         rows = np.flatnonzero(eligible)[close].tolist()
-        return int(min(rows, key=lambda row: (self._complexity(params[row]), -means[row])))
+        return int(min(rows, key=lambda row: (self._complexity(cv_results, row), -means[row])))
 
-    def _complexity(self, params: dict[str, Any]) -> Any:
+    def _complexity(self, cv_results: Mapping[str, Any], row: int) -> Any:
+        params = dict(cv_results["params"][row])
         if callable(self.simpler):
-            return self.simpler(dict(params))
+            return self.simpler(params)
+        for name in self.simpler:
+            if f"param_{name}" not in cv_results and f"mean_test_{name}" in cv_results:
+                params.setdefault(name, cv_results[f"mean_test_{name}"][row])
         return [
             (1, _position(name, params[name], direction)) if name in params else (0, 0.0)
             for name, direction in self.simpler.items()

@@ -19,6 +19,8 @@ from skhpo._space.identity import identity
 from skhpo._space.layout import by_label, lay_out, searched
 from skhpo._space.parsing import parse
 
+OUTSIDE = "outside limits"
+
 
 class Trials:
     """The rows of `cv_results_`, for one metric.
@@ -36,8 +38,10 @@ class Trials:
         All 1 where the search has no resource.
     statuses : ndarray of str, shape (n_rows,)
         "complete", "partial" or "failed".
+    marks : ndarray of str, shape (n_rows,)
+        The status, but "outside limits" for a sound row whose means, or their estimates, are.
     kinds : ndarray of str, shape (n_rows,)
-        The status, but "reduced" for a sound row with less than the full resource.
+        The mark, but "reduced" for a sound row with less than the full resource.
     """
 
     def __init__(self, search: Any, metric: str | None = None) -> None:
@@ -54,7 +58,8 @@ class Trials:
         self.n_splits_evaluated = record.done.sum(axis=1)
         self.resources = np.maximum(record.resources, 1)
         reduced = ~failed & (self.resources < self.resources.max())
-        self.kinds = np.where(reduced, "reduced", self.statuses)
+        self.marks = np.where(failed | record.standings().within, self.statuses, OUTSIDE)
+        self.kinds = np.where(reduced, "reduced", self.marks)
 
     @property
     def score_name(self) -> str:
@@ -112,9 +117,14 @@ def searched_alternatives(search: Any) -> list[dict[str, Dimension]]:
     return parse(written, grid=grid)
 
 
+def whole_record(search: Any) -> Record:
+    check_is_fitted(search, "cv_results_")
+    return search._record if hasattr(search, "_record") else _read_cv_results(search)
+
+
 def record_of(search: Any, metric: str | None) -> Record:
     """The search's record, with `metric` as the objective; by default, what it optimised."""
-    record = search._record if hasattr(search, "_record") else _read_cv_results(search)
+    record = whole_record(search)
     names = list(map(record.column, record.metrics))
     if len(names) == 1 and metric in (None, search.scoring):
         return record.started(record.metrics[0])

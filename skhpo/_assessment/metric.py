@@ -95,4 +95,7 @@ class _OneOfSeveral:
 
 
 def _deciding_metric(search: Any) -> Any:
-    return search.refit if isinstance(search.refit, str) else getattr(search, "rank_by", None)
+    rank_by = getattr(search, "rank_by", None)
+    if isinstance(rank_by, list | tuple):  # `refit` may name a size, which assesses nothing
+        return next(iter(rank_by), None)
+    return search.refit if isinstance(search.refit, str) else rank_by

@@ -68,7 +68,7 @@ class BlockScoresDisplay(CurveDisplay):
         x = np.arange(n_blocks) + shifts[:, None]
         floor = score_floor(self.min_score, scores, quantile=0.2)
         self._draw_curves(ax, list(np.dstack([x, scores])), colors="0.75", linewidths=0.6)
-        kinds = np.broadcast_to(trials.statuses[:, None], scores.shape)
+        kinds = np.broadcast_to(trials.marks[:, None], scores.shape)
         shown = np.isfinite(scores) | (kinds == "failed")
         self.points_ = mark_scores(ax, x[shown], scores[shown], kinds[shown], floor)
         if (winner := trials.winner) is not None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skhpo._analysis.trials import outlier_floor
+from skhpo._analysis.trials import OUTSIDE, outlier_floor
 from skhpo._arrays import Floats, Mask
 
 # Red whatever the colour cycle is, since no other mark may look like a failure.
@@ -24,6 +24,7 @@ def style(kind: str, colour: Any) -> dict[str, Any]:
     return {
         "complete": {"s": 32, "facecolors": colour, "edgecolors": "none", "zorder": 2.3},
         "partial": {"s": 24, "facecolors": "none", "edgecolors": colour, "zorder": 2.2},
+        OUTSIDE: {"s": 30, "marker": "+", "color": colour, "linewidths": 0.9, "zorder": 2.1},
         "reduced": {"s": 12, "marker": "s", "facecolors": colour, "edgecolors": "none"},
         "failed": {"s": 28, "marker": "x", "color": FAILED_COLOUR, "zorder": 2.4},
     }[kind]
@@ -31,7 +32,7 @@ def style(kind: str, colour: Any) -> dict[str, Any]:
 
 def by_kind(kinds: NDArray[Any]) -> dict[str, Mask]:
     """The rows of each kind that occurs."""
-    masks = {kind: kinds == kind for kind in ("complete", "partial", "reduced", "failed")}
+    masks = {kind: kinds == kind for kind in ("complete", "partial", OUTSIDE, "reduced", "failed")}
     return {kind: mask for kind, mask in masks.items() if mask.any()}
 
 
@@ -82,7 +83,8 @@ def grey_legend(ax: Any) -> None:
     """Where colour means something else, the legend shows a row's kind by its shape alone."""
     legend = ax.get_legend()
     for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True):
-        if (label := text.get_text()) in ("complete", "partial", *LABELS.values(), BELOW_AXIS):
+        label = text.get_text()
+        if label in ("complete", "partial", OUTSIDE, *LABELS.values(), BELOW_AXIS):
             handle.set(edgecolor="0.35", facecolor="none" if label == "partial" else "0.35")
 
 

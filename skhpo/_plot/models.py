@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from skhpo._arrays import Floats, Mask
 from skhpo._space.parsing import allows
+from skhpo._strategy.aims import Aims
 from skhpo._strategy.gp.acquisition import make_acquisition
 from skhpo._strategy.gp.belief import Belief
 from skhpo._strategy.racing import Race
@@ -34,8 +35,9 @@ def predict(search: Any, points: Floats) -> tuple[Floats, Floats, Floats, Floats
 def densities(search: Any) -> tuple[Mask, Parzen, Parzen]:
     """Which rows are good, and TPE's densities of the good and the bad ones."""
     record, rng = search._record, np.random.default_rng(SEED)
-    known, scores = judge(record)
+    aims = Aims(record, search._space, rng)
+    known, scores = judge(record, aims)
     space, points = search._space, record.points[known]
-    width = Guidance(record, space, search._prior).width_factor
+    width = Guidance(record, space, search._prior, aims).width_factor
     best, good, bad = fit_densities(space, points, scores, search.gamma, rng, width)
     return np.isin(np.arange(len(record)), known[best]), good, bad

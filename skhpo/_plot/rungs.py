@@ -71,7 +71,7 @@ class RungCurveDisplay(CurveDisplay):
             colors=[colours[rows[0]] for rows in curves],
             linewidths=[2.5 if trials.winner in rows else 0.8 for rows in curves],
         )
-        self.points_ = mark_scores(ax, x, scores, trials.statuses, floor, colours.tolist())
+        self.points_ = mark_scores(ax, x, scores, trials.marks, floor, colours.tolist())
         if trials.winner is not None:
             self.points_ |= mark_winner(ax, x[trials.winner], scores[trials.winner])
         limit_scores(ax, floor)

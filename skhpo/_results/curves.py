@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from skhpo._arrays import Floats
+from skhpo._results.goals import Goals
 from skhpo._results.outcome import Curve
 
 # A guess at a later peak is not worth new fits unless it gains this share of the curve's rise.
@@ -31,10 +32,35 @@ def _extended(scores: list[float], length: int) -> Floats:
     return np.append(scores, scores[-1] + slope * np.arange(1, length - len(scores) + 1))
 
 
-def peak(curves: Sequence[Curve], metric: str) -> int:
-    """The position of the best mean score, among those that every curve has."""
+def peak(curves: Sequence[Curve], metric: str, goals: Goals) -> int:
+    """The position of the best mean score, among those that every curve has.
+
+    It is within the limits or, if no position is, the nearest to them.
+    """
     n_common = min(len(curve.rounds) for curve in curves)
-    return int(mean_curve(curves, metric)[1][:n_common].argmax())
+    excess = np.maximum(excess_curve(curves, goals), 0)[:n_common]
+    return int(np.lexsort((-mean_curve(curves, metric)[1][:n_common], excess))[0])
+
+
+def safest(curves: Sequence[Curve], goals: Goals) -> int:
+    """Of the same positions, the one that is furthest within the limits."""
+    return int(excess_curve(curves, goals)[: min(len(c.rounds) for c in curves)].argmin())
+
+
+def excess_curve(curves: Sequence[Curve], goals: Goals) -> Floats:
+    """At each position, how far the mean of the curves that reach it is outside the limits."""
+    lengths = np.array([len(curve.rounds) for curve in curves])
+    if not goals.limits:
+        return np.zeros(lengths.max())
+    n_reaching, means = np.sum(np.arange(lengths.max())[:, None] < lengths, axis=1), {}
+    for limit in goals.limits:
+        # Laid out as a row's scores are, so that a mean at the very limit rounds the same way.
+        table = np.zeros((lengths.max(), len(curves)))
+        for column, curve in zip(table.T, curves, strict=True):
+            column[: len(curve.rounds)] = curve.test.get(limit.metric, np.nan)
+        with np.errstate(invalid="ignore", over="ignore"):
+            means[limit.metric] = table.sum(axis=1) / n_reaching
+    return goals.excess(means)
 
 
 def scores_at(position: int, scores: Mapping[str, list[float]]) -> dict[str, float]:

@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 
 from skhpo._arrays import Floats, Mask
 from skhpo._results.estimates import estimate
+from skhpo._results.gauges import Gauge
 from skhpo._results.outcome import ONLY_METRIC, Job
 from skhpo._results.record import Record
 from skhpo._space.layout import searched
@@ -41,8 +42,10 @@ def cv_results(record: Record, error_score: float | str, *, train: bool) -> dict
             scores = by_split([each.get(metric, error_score) for each in found])
             sound = np.isfinite(by_split([each.get(metric, np.nan) for each in found]))
             failed = np.asarray((done & ~sound).any(axis=1))
-            results |= _score_columns(record, f"{side}_{record.column(metric)}", scores, failed)
+            results |= _score_columns(record, side, metric, scores, failed)
     results["status"] = record.statuses.astype(object)
+    if record.goals.limits:
+        results["within_limits"] = record.within_limits
     results["n_splits_evaluated"] = done.sum(axis=1)
     turns = by_split(range(1, len(outcomes) + 1))
     results["n_evaluations_so_far"] = turns.max(axis=1, where=done, initial=0).astype(int)
@@ -59,6 +62,7 @@ def row_results(
     """One row of `cv_results_` as things stand, without the columns that depend on later rows."""
     alone = Record(record.n_splits, record.alternatives, time_ordered=record.time_ordered)
     alone.metrics, alone.objective = record.metrics or [ONLY_METRIC], record.objective
+    alone.set_goals(record.goals)
     alone.add(record.rows[row])
     for split in np.flatnonzero(record.done[row]).tolist():
         alone.store(Job(0, split), record.outcomes[Job(row, split)])
@@ -82,7 +86,10 @@ class EligibleResults(dict[str, Any]):
             self[key] = [column[row] for row in rows] if isinstance(column, list) else column[rows]
 
 
-def _score_columns(record: Record, key: str, scores: Floats, failed: Mask) -> dict[str, Any]:
+def _score_columns(
+    record: Record, side: str, metric: str, scores: Floats, failed: Mask
+) -> dict[str, Any]:
+    key = f"{side}_{record.column(metric)}"
     columns: dict[str, Any] = {f"split{i}_{key}": column for i, column in enumerate(scores.T)}
     done, partial = record.done, ~np.asarray(record.done.all(axis=1))
     with np.errstate(invalid="ignore", over="ignore"):  # infinite scores, and nearly so
@@ -90,13 +97,23 @@ def _score_columns(record: Record, key: str, scores: Floats, failed: Mask) -> di
         columns[f"std_{key}"] = scores.std(axis=1, where=done)
     for resource in np.unique(record.resources[partial]):
         peers = (record.resources == resource) & ~failed
-        means[peers & partial] = estimate(scores[peers]).means[partial[peers]]
-    if key.startswith("test_"):
-        keys = np.column_stack([record.barred, -record.resources, partial, -means])
+        means[peers & partial] = _estimated_means(record, metric, scores[peers])[partial[peers]]
+    if side == "test":
+        outside = np.where(partial, ~record.standings().within, ~record.within_limits)
+        outside &= bool(record.goals.limits)
+        keys = np.column_stack([record.barred, -record.resources, outside, partial, -means])
         keys[failed] = np.inf
         places = np.unique(keys, axis=0, return_inverse=True)[1]
         columns[f"rank_{key}"] = rankdata(places, "min").astype(np.int32)
     return columns
+
+
+def _estimated_means(record: Record, metric: str, scores: Floats) -> Floats:
+    if metric == record.objective or metric not in record.goals.metrics:
+        return estimate(scores).means
+    limits = (limit for limit in record.goals.limits if limit.metric == metric)
+    gauge = Gauge(scores, [bound for limit in limits for bound in limit.bounds])
+    return gauge.unscaled(gauge.means)
 
 
 def _parameter_column(params: Sequence[Mapping[str, Any]], name: str) -> Any:

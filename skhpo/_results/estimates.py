@@ -52,9 +52,18 @@ class Estimates(NamedTuple):
         """The probability that each row's mean over all splits is above that of `row`."""
         leads, tie = self.means - self.means[row], ROUNDING * abs(self.means[row])
         errors = np.hypot(self.errors, self.errors[row])
-        sure = errors <= tie
-        chances = stdtr(max(self.degrees_of_freedom, 1), leads / np.where(sure, 1.0, errors))
-        return np.asarray(np.nan_to_num(np.where(sure, leads > tie, chances)))
+        return chances_above_zero(leads, errors, self.degrees_of_freedom, tie)
+
+    def ahead_of(self, row: int) -> Mask:
+        return np.asarray(self.means > self.means[row] + ROUNDING * abs(self.means[row]))
+
+
+def chances_above_zero(leads: Floats, errors: Floats, freedom: int, tie: float) -> Floats:
+    """By Student's t. A lead or an error of `tie` or less counts as none."""
+    sure = errors <= tie
+    with np.errstate(invalid="ignore"):  # an infinite lead with an infinite error
+        chances = stdtr(max(freedom, 1), leads / np.where(sure, 1.0, errors))
+    return np.asarray(np.nan_to_num(np.where(sure, leads > tie, chances)))
 
 
 def estimate(scores: Floats) -> Estimates:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from skhpo._arrays import Floats, Indices, Mask
-from skhpo._results.curves import peak, scores_at
+from skhpo._results.curves import peak, safest, scores_at
 from skhpo._results.estimates import Estimates, estimate
+from skhpo._results.goals import Goals, undominated
 from skhpo._results.outcome import ONLY_METRIC, Curve, Job, Outcome
+from skhpo._results.standings import Standings
 from skhpo._space import Dimension
 
 FIRST_CAPACITY = 16  # rows; it doubles as needed
@@ -49,6 +51,14 @@ class Record:
         Empty until a callable scorer has first answered.
     objective : str or None
         The metric that is optimised. A plain grid with several metrics may have none.
+        Of several objectives, it is the first.
+    goals : Goals
+        The limits, and the objectives if there are several.
+    goal_scores : ndarray of shape (n_rows, n_splits, n_goal_metrics)
+        Like `scores`, for `goals.metrics`. A booster can always take other rounds, so its limited
+        metrics are those at the rounds that are furthest within the limits.
+    full_resource : int
+        That of a search's last rung; 0 if it has none.
     groups : list of list of int
         The splits that are run together. Without racing, one group holds them all.
     n_fits : int
@@ -69,6 +79,7 @@ class Record:
     """
 
     scores: Floats
+    goal_scores: Floats
     work: Floats
     asked: Mask
     done: Mask
@@ -84,7 +95,8 @@ class Record:
         self.by_period = time_ordered
         self.metrics: list[str] = []
         self.objective: str | None = None
-        self.n_fits = 0
+        self.goals = Goals()
+        self.n_fits = self.full_resource = 0
         self.groups = [list(range(n_splits))]
         self._clear()
 
@@ -92,6 +104,7 @@ class Record:
         self.rows: list[Row] = []
         self.outcomes: dict[Job, Outcome] = {}
         self._estimates: dict[int, Estimates] = {}
+        self._standings: Standings | None = None
         self._points: Floats = np.empty(0)
         self._buffers = self._blank(FIRST_CAPACITY)
         self._show_rows()
@@ -99,12 +112,23 @@ class Record:
     def _blank(self, n_rows: int) -> list[Any]:
         shape = n_rows, self.n_splits
         masks = *np.zeros((2, *shape), bool), *np.zeros((2, n_rows), bool)
-        return [np.full(shape, np.nan), np.zeros(shape), *masks, *np.zeros((2, n_rows), np.intp)]
+        scores = np.full((*shape, len(self.goals.metrics)), np.nan), np.full(shape, np.nan)
+        return [*scores, np.zeros(shape), *masks, *np.zeros((2, n_rows), np.intp)]
 
     def _show_rows(self) -> None:
-        used = [buffer[: len(self)] for buffer in self._buffers]
+        self.goal_scores, *used = (buffer[: len(self)] for buffer in self._buffers)
         self.scores, self.work, self.asked, self.done, self.failed = used[:5]
         self.barred, self.resources, self.candidates = used[5:]
+
+    def _forget_estimates(self) -> None:
+        self._estimates.clear()
+        self._standings = None
+
+    def set_goals(self, goals: Goals) -> None:
+        """This comes before the first outcome."""
+        self.goals = goals
+        self._buffers[0] = self._blank(len(self._buffers[0]))[0]
+        self._show_rows()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -118,7 +142,7 @@ class Record:
         self._show_rows()
         self.resources[-1], self.candidates[-1] = row.resource, row.candidate
         self.barred[-1] = self.asked[-1] = row.barred
-        self._estimates.clear()
+        self._forget_estimates()
         return len(self) - 1
 
     def fill(self, rows: Iterable[Row], outcomes: Mapping[Job, Outcome]) -> None:
@@ -140,7 +164,7 @@ class Record:
             outcome.score_time += earlier.score_time
         self.outcomes[job] = outcome
         if outcome.curve:
-            self._move_to_peak(job.row)
+            self.move_to_peak(job.row)
         self._enter(job, outcome)
 
     def curves(self, row: int) -> dict[int, Curve]:
@@ -153,11 +177,11 @@ class Record:
     def curve_metric(self) -> str:
         return next(iter(self.metrics), ONLY_METRIC) if self.objective is None else self.objective
 
-    def _move_to_peak(self, index: int) -> None:
+    def move_to_peak(self, index: int) -> None:
         """Give the row the rounds at which its mean peaks, and its outcomes the scores there."""
         row, curves = self.rows[index], self.curves(index)
         if curves and row.rounds_parameter:
-            position = peak(list(curves.values()), self.curve_metric)
+            position = peak(list(curves.values()), self.curve_metric, self.goals)
             for split, curve in curves.items():
                 outcome = self.outcomes[job := Job(index, split)]
                 outcome.test = scores_at(position, curve.test)
@@ -173,9 +197,22 @@ class Record:
         else:
             score = outcome.test.get(self.objective, math.nan)
         self.scores[job] = score
-        if self.failed[job.row] or not math.isfinite(score):
-            self.failed[job.row], self.scores[job.row] = True, np.nan
-        self._estimates.clear()
+        others = [outcome.test.get(metric, math.nan) for metric in self.goals.metrics]
+        self.goal_scores[job] = others
+        if self.failed[job.row] or not all(map(math.isfinite, [score, *others])):
+            self.failed[job.row] = True
+            self.scores[job.row] = self.goal_scores[job.row] = np.nan
+        elif outcome.curve and self.goals.limits and self.rows[job.row].rounds_parameter:
+            self._enter_safest(job.row)
+        self._forget_estimates()
+
+    def _enter_safest(self, row: int) -> None:
+        curves, limits = self.curves(row), self.goals.limits
+        position = safest(list(curves.values()), self.goals)
+        for split, curve in curves.items():
+            scores = scores_at(position, curve.test)
+            found = [scores.get(limit.metric, math.nan) for limit in limits]
+            self.goal_scores[row, split, : len(limits)] = found
 
     @property
     def points(self) -> Floats:
@@ -223,18 +260,49 @@ class Record:
             means[partial] = self.estimates(resource).means[partial]
         return means
 
-    def eligible(self) -> Indices:
-        """The rows that may win: complete ones, at the highest resource that has any."""
+    def standings(self) -> Standings:
+        self._standings = self._standings or Standings(self)
+        return self._standings
+
+    def goal_means(self) -> Floats:
+        """Shape (n_rows, n_goal_metrics), rounded as in `cv_results_`; NaN unless complete."""
+        with np.errstate(over="ignore"):
+            return np.asarray(np.ascontiguousarray(self.goal_scores.mT).mean(axis=2))
+
+    @property
+    def within_limits(self) -> Mask:
+        """Shape (n_rows,); whether the row is complete, and its means are within the limits."""
+        within = self.complete
+        for limit, means in zip(self.goals.limits, self.goal_means().T, strict=False):
+            within &= limit.excess(means) <= 0
+        return within
+
+    def finalists(self) -> Indices:
+        """The complete rows that are not barred, at the highest resource that has any."""
         complete = self.complete & ~self.barred
         return np.flatnonzero(
             complete & (self.resources == self.resources[complete].max(initial=0))
         )
+
+    def eligible(self) -> Indices:
+        """The rows that may win: the finalists within the limits that no other such dominates."""
+        rows = self.finalists()
+        rows = rows[self.within_limits[rows]]
+        if self.goals.objectives:
+            rows = rows[undominated(self.goal_means()[rows, len(self.goals.limits) :])]
+        return rows
 
     def leader(self) -> int | None:
         """The eligible row with the best mean; among equals, the earliest."""
         rows = self.eligible()
         with np.errstate(over="ignore"):
             return int(rows[self.scores[rows].mean(axis=1).argmax()]) if len(rows) else None
+
+    def leaders(self) -> list[int]:
+        """The leader, if any. With several objectives, the whole front."""
+        if self.goals.objectives:
+            return list(self.eligible().tolist())
+        return [] if (leader := self.leader()) is None else [leader]
 
     def started(self, objective: str | None) -> Record:
         """The rows that have an outcome, scored by the given metric."""

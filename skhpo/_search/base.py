@@ -1,7 +1,8 @@
 """What the four searches have in common: options, the course of `fit`, and the refit."""
 
 from abc import abstractmethod
-from copy import deepcopy
+from collections.abc import Mapping
+from copy import copy, deepcopy
 from numbers import Integral, Real
 from os import PathLike
 from time import perf_counter, time
@@ -24,6 +25,7 @@ from skhpo._results.cv_results import EligibleResults, cv_results
 from skhpo._results.outcome import ONLY_METRIC, Job
 from skhpo._search.autologging import without_autologging
 from skhpo._search.failures import report_failures
+from skhpo._search.goals import read_goals, report_unmet_limits
 from skhpo._search.loop import run_search
 from skhpo._search.metrics import known_scorers, settle_metrics
 from skhpo._search.names import check_names
@@ -64,11 +66,14 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
         "early_stopping": ["boolean"],
         "constraint": [callable, None],
         "rank_by": [str, None],
+        "score_limits": [Mapping, None],
         "max_time": [Interval(Real, 0, None, closed="both"), None],
         "fit_timeout": [Interval(Real, 0, None, closed="right"), None],
         "callback": [callable, None],
         "journal": [str, PathLike, None],
     }
+
+    score_limits: Any = None
 
     def _store_options(self, options: dict[str, Any]) -> None:
         """Keep a constructor's `locals()` untouched, as scikit-learn requires."""
@@ -99,8 +104,10 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
         """Set further attributes. `cv_results_` and `best_*` are there; the refit is not."""
 
     def _races(self) -> bool:
-        # A callable may prefer any candidate, so it must see all of them in full.
-        return not callable(self.refit) if self.racing == "auto" else bool(self.racing)
+        if self.racing != "auto":
+            return bool(self.racing)
+        # A callable may prefer any candidate, so it must see all in full, unless it gets a front.
+        return not callable(self.refit) or bool(read_goals(self).objectives)
 
     @fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
@@ -147,7 +154,9 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
         )
         written = searched = self._alternatives()
         check_names(self.estimator, written, constrained=bool(self.constraint))
-        if self.early_stopping:
+        goals = read_goals(self)
+        # With several objectives no number of rounds is the best, so they are searched.
+        if self.early_stopping and not goals.objectives:
             planner = Planner(problem, None, many_rounds=False)
             searched = [with_ladder(alternative, planner) for alternative in written]
         with open_journal(self.journal) as journal:
@@ -157,6 +166,7 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
             )
             inputs = self._revise(problem, inputs)
             plan = self._plan(inputs)
+            plan.record.set_goals(goals)
             if scorers := known_scorers(self, scorer):
                 settle_metrics(self, plan, scorers)
             check_small_folds(self, problem, X, plan)
@@ -170,6 +180,7 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
                 finally:  # whatever stops the search, its finished rows are not lost
                     self._keep_results(plan)
                 report_failures(self._record, self.error_score)
+                report_unmet_limits(self._record)
                 self._choose_best()
                 self._conclude(plan)
                 if self.refit:
@@ -177,6 +188,26 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
                         self._refit(plan, planner, X, split_params.get("groups"))
         self.scorer_ = named_scorers(scorer) or scorer
         return self
+
+    def score(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Score the winner by the metric that `refit` names or, if it is a callable, by `rank_by`.
+
+        Parameters
+        ----------
+        X, y : array-like
+            Rows that the search was not fitted on, and their target, if any.
+        **params : dict
+            Passed to the scorer, as by :class:`~sklearn.model_selection.GridSearchCV`.
+
+        Returns
+        -------
+        score : float
+        """
+        search = self
+        if callable(self.refit) and hasattr(self, "scorer_") and self._record.objective:
+            search = copy(self)  # scikit-learn would look the callable up among the metrics
+            search.refit = self._record.objective
+        return BaseSearchCV.score(search, X, y, **params)
 
     def get_metadata_routing(self) -> Any:
         """Say where the arguments of `fit` go. A number of folds takes `groups`."""
@@ -215,12 +246,17 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
 
     def _choose_best(self) -> None:
         record = self._record
+        eligible, metric = record.eligible(), record.objective
+        if record.goals.objectives:
+            self.pareto_front_, metric = eligible, self.refit
         if callable(self.refit):
             chosen = call_refit(self, EligibleResults(record, self.cv_results_))
-            self.best_index_ = int(record.eligible()[chosen])
-        elif record.objective is not None and (leader := record.leader()) is not None:
-            means = self.cv_results_[f"mean_test_{record.column(record.objective)}"]
-            self.best_index_, self.best_score_ = leader, means[leader]
+            self.best_index_ = int(eligible[chosen])
+        elif isinstance(metric, str):
+            ranks = self.cv_results_[f"rank_test_{record.column(metric)}"]
+            self.best_index_ = int(eligible[ranks[eligible].argmin()])
+            means = self.cv_results_[f"mean_test_{record.column(metric)}"]
+            self.best_score_ = means[self.best_index_]
         else:
             return
         self.best_params_ = self.cv_results_["params"][self.best_index_]

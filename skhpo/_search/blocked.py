@@ -1,7 +1,7 @@
 """Grid search as a blocked experiment."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -90,6 +90,7 @@ class BlockedGridSearchCV(FoldSearchCV):
     _parameter_constraints: dict[str, Any] = {
         **FoldSearchCV._parameter_constraints,
         "param_grid": [Mapping, list, tuple],
+        "rank_by": [str, list, tuple, None],
         "n_partitions": [COUNT, None],
         "n_seeds": [COUNT, None],
         "sharing": [StrOptions({"always", "exact", "never"})],
@@ -115,7 +116,8 @@ class BlockedGridSearchCV(FoldSearchCV):
         return_train_score: bool = False,
         random_state: int | np.random.RandomState | None = None,
         constraint: Callable[[dict[str, Any]], bool] | None = None,
-        rank_by: str | None = None,
+        rank_by: str | Sequence[str] | None = None,
+        score_limits: Mapping[str, tuple[float | None, float | None]] | None = None,
         max_time: float | None = None,
         fit_timeout: float | None = None,
         callback: Callable[[dict[str, Any]], Any] | None = None,
@@ -168,7 +170,7 @@ class BlockedGridSearchCV(FoldSearchCV):
         return self._blocks(metric).compare(first, second, confidence)
 
     def best_set(self, *, confidence: float = 0.95, metric: str | None = None) -> Indices:
-        """The settings that cannot be told from the best.
+        """The settings that cannot be told from the best, of those within any `score_limits`.
 
         Parameters
         ----------

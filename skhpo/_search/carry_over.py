@@ -47,6 +47,8 @@ def carry_over(search: Any, earlier: Record, plan: Plan, planner: Planner) -> No
         barred = not (inside or is_given)
         rows.append(replace(old, params=copy(old.params), point=found.point, barred=barred))
     plan.record.fill(rows, {job: replace(o, fitted=False) for job, o in earlier.outcomes.items()})
+    for index in range(len(rows)) if plan.record.goals.limits else ():
+        plan.record.move_to_peak(index)  # the limits may be new
     _check_room(plan.record, len(legacy.given), search.n_iter)
     strategy.continue_after(legacy)
 

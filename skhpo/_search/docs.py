@@ -13,7 +13,8 @@ n_jobs : int, default=None
     The number of joblib workers. It does not change the result.
 refit : bool, str or callable, default=True
     Fit the winner on all rows. With several metrics, name the one to optimise. A callable gets
-    the complete, full-resource rows of `cv_results_` and returns the position of one.
+    the rows of `cv_results_` that may win, and returns the position of one. Those are complete,
+    have the full resource, and are within `score_limits` and on `pareto_front_`, if there is one.
 cv : int, splitter or iterable, default=None
     Drawn once: every candidate sees the same splits. None means 5 folds.
 verbose : int, default=0
@@ -30,8 +31,13 @@ random_state : int, RandomState or None, default=None
     alike for all candidates. If set, the refit model is seeded too.
 constraint : callable, default=None
     `constraint(params) -> bool`. A rejected candidate is never fitted and costs no budget.
-rank_by : str, default=None
-    The metric to optimise, where there are several and `refit` is False or a callable.
+rank_by : str or list of str, default=None
+    The metric to optimise, where there are several and `refit` is False or a callable. With a
+    list, which Hyperband does not take, the search looks for the best trade-offs among those
+    metrics, and `refit` picks one of them. See :doc:`/trade_offs`.
+score_limits : dict, default=None
+    Inclusive bounds on the means of metrics in `scoring`, such as `{"leaves": (None, 20)}`. The
+    search stays near them, and only a row within them can win.
 max_time : float, default=None
     Seconds after which no new candidate starts; the leader is then completed and refitted. Like
     `fit_timeout`, it makes the result depend on timing.
@@ -51,7 +57,10 @@ cv_results_ : dict of arrays
     `n_splits_evaluated`. A split that was not run is NaN, and a partial row's mean is its
     estimate for all splits. `n_evaluations_so_far` counts the evaluations (one candidate on one
     split) that the search had asked for, up to and including the row's last, and
-    `elapsed_time` the seconds from the start of the search until that one came in.
+    `elapsed_time` the seconds from the start of the search until that one came in. With
+    `score_limits`, `within_limits` says whether the row is complete and within them.
+pareto_front_ : ndarray of int
+    If `rank_by` is a list: the complete rows within the limits that no other such row dominates.
 best_estimator_ : estimator
     The winner, fitted on all rows. Absent if `refit=False`.
 best_score_ : float

@@ -116,7 +116,7 @@ class SearchEnsemble(MetaEstimatorMixin, BaseEstimator):
         # Each fit on all rows gets a copy, which a step with `copy=False` may overwrite.
         search = self.search_ = clone(self.search).fit(deepcopy(X), y, **params)
         record = search._record
-        if record.objective is None:
+        if record.objective is None or not hasattr(search, "best_index_"):
             raise ValueError(
                 "The search has several metrics, and the ensemble must know which to improve. "
                 "Name it with the search's refit or rank_by. The search's results are in search_."
@@ -280,7 +280,9 @@ def _respond(classes: Any, model: Any, X: Any) -> tuple[Floats, bool]:
         return as_array(model.predict(X)).astype(float), False
     if hasattr(model, "predict_proba"):
         return by_class(model.predict_proba(X), model.classes_, classes, 0).astype(float), False
-    by_pairs = any(isinstance(v, str) and v == "ovo" for v in model.get_params().values())
+    by_pairs = len(model.classes_) > 2 and any(
+        isinstance(value, str) and value == "ovo" for value in model.get_params().values()
+    )
     if by_pairs or not hasattr(model, "decision_function"):  # a vote for one class
         return (as_array(model.predict(X))[:, None] == classes).astype(float), True
     margins = as_array(model.decision_function(X)).astype(float)

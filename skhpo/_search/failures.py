@@ -36,7 +36,7 @@ def report_failures(record: Record, error_score: float) -> None:
         details += f"\n... and {len(errors) - N_ERRORS_SHOWN} other errors."
     n_failed, n_fits = errors.total(), len(record.outcomes)
     advice = "Set error_score='raise' to stop at the first error."
-    if record.leader() is None:
+    if not len(record.finalists()):
         summary = f"All candidates failed ({n_failed} of {n_fits} fits)."
         if all(map(_error, record.outcomes.values())):
             summary = f"All the {n_fits} fits failed. Most likely your model is misconfigured."

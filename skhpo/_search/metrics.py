@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from skhpo._results.outcome import ONLY_METRIC
+from skhpo._search.goals import check_goals
 from skhpo._search.plan import Plan
 from skhpo._sklearn import Scorer, check_refit_metric, named_scorers
 
@@ -20,6 +21,7 @@ def settle_metrics(search: Any, plan: Plan, metrics: Mapping[str, Any]) -> None:
     if hasattr(search.refit, "check_search"):
         parameters = {name for each in record.alternatives for name in each}
         search.refit.check_search(sorted(parameters), list(map(record.column, names)))
+    check_goals(search, record.goals, [name for name in names if name != ONLY_METRIC])
     if names == [ONLY_METRIC]:
         if search.rank_by not in (None, "score", search.scoring):
             raise ValueError(
@@ -29,6 +31,9 @@ def settle_metrics(search: Any, plan: Plan, metrics: Mapping[str, Any]) -> None:
         record.metrics, record.objective = names, ONLY_METRIC
         return
     check_refit_metric(search, metrics)
+    if record.goals.objectives:
+        record.metrics, record.objective = names, record.goals.objectives[0]
+        return
     objective = search.refit if isinstance(search.refit, str) else search.rank_by
     if search.rank_by not in (None, *names):
         raise ValueError(f"rank_by={search.rank_by!r} must be one of the metrics {names}.")

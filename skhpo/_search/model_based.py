@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Real
 from os import PathLike
@@ -76,6 +76,7 @@ class ModelBasedSearchCV(WarmStartMixin, FoldSearchCV):
     _parameter_constraints: dict[str, Any] = {
         **FoldSearchCV._parameter_constraints,
         "param_distributions": [Mapping, list, tuple, StrOptions({"auto"})],
+        "rank_by": [str, list, tuple, None],
         "n_iter": [COUNT],
         "n_initial": [COUNT, StrOptions({"auto"})],
         "initial_params": [Mapping, list, tuple, None],
@@ -200,7 +201,8 @@ class GPBayesSearchCV(ModelBasedSearchCV):
         return_train_score: bool = False,
         random_state: int | np.random.RandomState | None = None,
         constraint: Callable[[dict[str, Any]], bool] | None = None,
-        rank_by: str | None = None,
+        rank_by: str | Sequence[str] | None = None,
+        score_limits: Mapping[str, tuple[float | None, float | None]] | None = None,
         max_time: float | None = None,
         fit_timeout: float | None = None,
         callback: Callable[[dict[str, Any]], Any] | None = None,
@@ -278,7 +280,8 @@ class TPESearchCV(ModelBasedSearchCV):
         return_train_score: bool = False,
         random_state: int | np.random.RandomState | None = None,
         constraint: Callable[[dict[str, Any]], bool] | None = None,
-        rank_by: str | None = None,
+        rank_by: str | Sequence[str] | None = None,
+        score_limits: Mapping[str, tuple[float | None, float | None]] | None = None,
         max_time: float | None = None,
         fit_timeout: float | None = None,
         callback: Callable[[dict[str, Any]], Any] | None = None,

@@ -135,6 +135,7 @@ def _join(outputs: list[NDArray[Any]], method: str) -> NDArray[Any]:
     if len(shapes := {output.shape[1:] for output in outputs}) > 1:
         raise ValueError(
             f"{method} gave rows of different shapes, {sorted(shapes)}, as it does where a "
-            "training set lacks a class. Use method='predict_proba' or 'predict'."
+            "training set lacks a class, or candidates differ in their number of components. Ask "
+            "for one candidate at a time, or use 'predict' or a classifier's 'predict_proba'."
         )
     return np.concatenate(outputs)

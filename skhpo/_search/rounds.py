@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from skhpo._evaluation.jobs import Request, Rounds
 from skhpo._evaluation.sharing.planning import Planner
-from skhpo._results.curves import mean_curve, peak
+from skhpo._results.curves import excess_curve, mean_curve, peak
 from skhpo._results.outcome import Job
 from skhpo._results.record import Record
 from skhpo._space import Dimension, Integer
@@ -73,7 +75,7 @@ class CurveRequests:
         # too short has to be fitted again from the start.
         # Only the first curve counts, so that a request is the same whenever it is made after it.
         first = record.curves(job.row).get(self._first.setdefault(job.row, job.split))
-        least = first.rounds[peak([first], record.curve_metric)] if first else 0
+        least = first.rounds[peak([first], record.curve_metric, record.goals)] if first else 0
         least = max(least, record.rows[job.row].expected_rounds)
         rounds = replace(rounds, least=self._least.get(job, least))
         params = request.params | {rounds.parameter: rounds.ladder[-1]}
@@ -83,16 +85,18 @@ class CurveRequests:
         """The jobs to run again, with more rounds. Once time is up, only those that may win."""
         record, jobs = self.record, []
         leader = record.leader() if self._unsettled else None
+        leaders = record.leaders() if self._unsettled else []
         for row in sorted(self._unsettled):
             if len(curves := record.curves(row)) < 2:
                 continue
             rounds, means = mean_curve(list(curves.values()), record.curve_metric)
+            means[excess_curve(list(curves.values()), record.goals) > 0] = -np.inf
             wanted = rounds[means.argmax()]
             ends = {Job(row, split): curve.rounds[-1] for split, curve in curves.items()}
             may_win = (
                 leader is not None
                 and record.complete[row]
-                and (row == leader or means.max() > record.scores[leader].mean())
+                and (row in leaders or means.max() > record.scores[leader].mean())
             )
             if may_win or (not closing and wanted >= FAR_TOO_SHORT * min(ends.values())):
                 for job, end in ends.items():

@@ -37,11 +37,9 @@ class SharingGrid(GridStrategy):
         # A round that the deadline cut short has left some of them in place.
         if jobs := [job for job, old in self._replaced.items() if record.outcomes[job] is old]:
             return jobs
-        leader = record.leader()
-        if leader is None or leader not in self.on_paths:
-            return []
-        self.on_paths -= {leader}
-        jobs = [Job(leader, split) for split in range(record.n_splits)]
+        leaders = [row for row in record.leaders() if row in self.on_paths]
+        self.on_paths -= set(leaders)
+        jobs = [Job(row, split) for row in leaders for split in range(record.n_splits)]
         self._replaced = {job: record.outcomes[job] for job in jobs}
         return jobs
 

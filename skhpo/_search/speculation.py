@@ -28,6 +28,7 @@ class Speculation:
         self._plan, self._evaluator, self._curves = plan, evaluator, curves
         record = plan.record
         self._scratch = Record(record.n_splits, record.alternatives, time_ordered=False)
+        self._scratch.set_goals(record.goals)
         self._scratch_plan = replace(plan, record=self._scratch)
         self._scratch_curves = curves.for_record(self._scratch)
         self._numbers: dict[Hashable, int] = {}  # of the prospects that have no real row yet
@@ -94,7 +95,7 @@ class Speculation:
         scores = list(map(self._score, outcomes))
         curves = [each.curve for each in outcomes if each.curve and metric in each.curve.test]
         if len(curves) == len(jobs) and np.isfinite(scores).all():
-            scores = [curve.test[metric][peak(curves, metric)] for curve in curves]
+            scores = [curve.test[metric][peak(curves, metric, record.goals)] for curve in curves]
         return record.rows[row].resource, sum(scores) / len(scores)
 
     def _ahead(self, rows: dict[int, int]) -> Iterator[tuple[Job, Job, Outcome | None]]:

@@ -109,7 +109,7 @@ class ModelBasedStrategy:
         self._backlog: list[Job] = []
         self._shortlist: list[Start] = []
         self._ran_out = False
-        self._leader: int | None = None
+        self._leaders: set[int] = set()
         self._n_rows_at_last_gain = 0
         self._n_rows_before_round = 0
         self._n_earlier_fits = 0
@@ -195,17 +195,17 @@ class ModelBasedStrategy:
     def _room(self) -> int:
         """How many more candidates may start, as things stand."""
         limit, patience = self.options.n_iter, self.options.patience
-        if patience is not None and self._leader is not None:
+        if patience is not None and self._leaders:
             # The model gets its turn before it is judged, unless the start is the whole search.
             grace = self._opening.end if self._opening.end < limit else 0
             limit = min(limit, max(self._n_rows_at_last_gain, grace) + patience)
         return 0 if self._ran_out else max(limit - len(self.record), 0)
 
     def _note_leader(self) -> None:
-        leader = self.record.leader()
-        if leader is not None and leader != self._leader:
-            self._n_rows_at_last_gain = max(leader + 1, self._n_rows_before_round)
-        self._leader, self._n_rows_before_round = leader, len(self.record)
+        leaders = set(self.record.leaders())
+        if new := leaders - self._leaders:
+            self._n_rows_at_last_gain = max(max(new) + 1, self._n_rows_before_round)
+        self._leaders, self._n_rows_before_round = leaders, len(self.record)
 
     def _start(self, size: int) -> None:
         """Queue the user's candidates on all splits, then the design's on the same first group."""

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.stats import rankdata
 
 from skhpo._arrays import Floats, Mask
-from skhpo._results.estimates import ROUNDING
 from skhpo._results.outcome import Job
 from skhpo._results.record import Record
 
@@ -82,11 +81,14 @@ class Race:
         return np.asarray(later & (candidates >= 0))
 
     def ranked(self, rows: Sequence[int]) -> list[int]:
-        """Rows of one resource, best first. Among equals the earlier stays ahead."""
+        """Rows of one resource, best first, and those outside the limits last.
+
+        Among equals the earlier stays ahead.
+        """
         if not rows:
             return []
         means = self.record.estimates(self.record.rows[rows[0]].resource).means[rows]
-        return [rows[position] for position in np.argsort(-means, kind="stable")]
+        return [rows[position] for position in self.record.standings().order(means, rows)]
 
     def start(self, rows: Iterable[int], n_groups: int = 1) -> list[Job]:
         """The first groups, for those of `rows` that were not asked for any."""
@@ -102,9 +104,8 @@ class Race:
         is itself partial keeps up with its challengers.
         """
         estimates = self.record.estimates(self.record.rows[rival].resource)
-        chances, means = estimates.chances_against(rival), estimates.means
+        chances, is_ahead = self.record.standings().contenders(rival)
         # A row that is ahead always goes on, so that none is left ahead of the winner.
-        is_ahead = means > means[rival] + ROUNDING * abs(means[rival])
         is_open = ~self.record.asked.all(axis=1) & ((chances > min_chance) | is_ahead)
         challengers = self.ranked([row for row in rows if is_open[row] and row != rival])
         if not estimates.degrees_of_freedom:
@@ -125,7 +126,12 @@ class Race:
         leader = self.record.leader()
         if leader is not None and leader in rows:
             return self.contest(rows, leader, min_chance)
-        return [(best, group) for best in self.ranked(rows)[:1] for group in self.groups_left(best)]
+        record, chances = self.record, self.record.standings().chances
+        ranked = self.ranked(rows)
+        # If none has a chance to be within the limits, the nearest is completed, to be named.
+        hopeful = [row for row in ranked if chances[row] > min_chance and not record.complete[row]]
+        first = hopeful[:1] if record.goals.limits and hopeful else ranked[:1]
+        return [(row, group) for row in first for group in self.groups_left(row)]
 
     def jobs_of(self, pairs: Iterable[tuple[int, int]]) -> list[Job]:
         return [job for row, group in pairs for job in self.jobs(row, [group])]
@@ -133,7 +139,7 @@ class Race:
     def may_close_on(self, row: int | None, resource: int = 0) -> bool:
         """Once time is up, whether `row` is to be completed: one row is, and more if it fails."""
         record = self.record
-        has_winner = (record.complete & ~record.barred & (record.resources == resource)).any()
+        has_winner = (record.resources[record.eligible()] == resource).any()
         if row is None or (self._closed and has_winner):
             return False
         self._closed = True

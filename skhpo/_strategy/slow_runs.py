@@ -82,11 +82,14 @@ class SlowRuns:
         return Row(self._space.params(point), point, expected_rounds=expected_rounds)
 
     def _rows(self) -> Indices:
-        """The boosters whose rounds were read off their curves."""
+        """The boosters whose rounds were read off their curves.
+
+        With goals there are none, since more rounds may break a limit or cost another objective.
+        """
         record = self._record
         have_curves = [row.rounds_parameter is not None for row in record.rows]
         is_able = (record.work > 0).any(axis=1) & ~record.failed & ~record.barred
-        return np.flatnonzero(is_able & have_curves)
+        return np.flatnonzero(is_able & have_curves & (not record.goals))
 
     def _work(self, row: int) -> float:
         work = self._record.work[row]

@@ -157,6 +157,13 @@ def test_classifiers_without_probabilities(n_classes):
     np.testing.assert_allclose(classifiers(*models).fit(X, y).predict_proba(X).sum(axis=1), 1)
 
 
+def test_margins_by_pairs_still_rank_two_classes():
+    X, y = make_classification(200, random_state=0)
+    search = BlockedGridSearchCV(SVC(decision_function_shape="ovo"), {"C": [1]}, scoring="roc_auc")
+    ensemble = SearchEnsemble(search).fit(X[:100], y[:100])
+    assert ensemble.score(X[100:], y[100:]) == ensemble.search_.score(X[100:], y[100:])
+
+
 class NeedsOneRow(DummyRegressor):
     def fit(self, X_train, y):
         if not (X_train == X[-30]).all(axis=1).any():

@@ -12,7 +12,7 @@ from skhpo._analysis.blocked.anova_table import AnovaTable
 from skhpo._analysis.blocked.comparisons import best_set, paired_difference
 from skhpo._analysis.blocked.effects import Effect, main_effects
 from skhpo._analysis.paired import PairedTest
-from skhpo._analysis.trials import Trials, split_scores
+from skhpo._analysis.trials import OUTSIDE, Trials, split_scores
 from skhpo._arrays import Floats, Indices
 from skhpo._space import Grid
 from skhpo._space.identity import find
@@ -58,7 +58,8 @@ class Blocks:
 
     def best_set(self, confidence: float) -> Indices:
         self._check_complete("best_set")
-        return best_set(self.scores, confidence)
+        rows = np.flatnonzero(self._trials.marks != OUTSIDE)
+        return rows[best_set(self.scores[..., rows], confidence)]
 
     def anova(self, **options: Any) -> AnovaTable:
         table = analyse_variance(*self._sound_settings("anova"), **options)

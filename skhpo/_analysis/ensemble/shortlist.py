@@ -21,6 +21,7 @@ STRONG_SHARE = 1 / 3
 WORK_SHARE = 0.35
 # The work of a small search is no concern, so it may always grow to this length.
 LEAST_LENGTH = 4
+SURELY_WITHIN = 0.99  # the chance at which a partial row counts as within the limits
 
 
 def shortlist(record: Record, winner: int, most: int) -> list[int]:
@@ -52,9 +53,15 @@ def shortlist(record: Record, winner: int, most: int) -> list[int]:
 
 
 def _ranked(record: Record, winner: int) -> list[int]:
-    """Each candidate that never failed, at its highest resource; the best first."""
+    """Each candidate that never failed, at its highest resource; the best first.
+
+    With limits, only those that are sure to be within them.
+    """
     names = np.where(record.candidates < 0, -1 - np.arange(len(record)), record.candidates)
     order = np.lexsort((-record.means(), -record.resources))
+    if record.goals.limits:
+        is_sure = record.standings().chances[order] > SURELY_WITHIN
+        order = order[is_sure & (record.resources[order] == record.resources[winner])]
     rows: dict[int, int] = {}
     is_out = np.isin(names[order], names[record.failed | record.barred])
     for row in [winner, *order[~is_out].tolist()]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skhpo._results.curves import peak
+from skhpo._results.goals import Goals
 from skhpo._results.outcome import Curve, Outcome
 
 
@@ -36,7 +37,7 @@ def outcome_from_json(text: str) -> Outcome:
 
 def listed_position(curve: Curve) -> int:
     """The place on a booster's curve whose rounds and scores are shown to people."""
-    return peak([curve], next(iter(curve.test))) if curve.test else -1
+    return peak([curve], next(iter(curve.test)), Goals()) if curve.test else -1
 
 
 def readable(value: Any) -> Any:

@@ -1,10 +1,13 @@
 """What the Gaussian process believes after the results so far."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from skhpo._arrays import Floats, Indices
 from skhpo._space import Space
+from skhpo._strategy.aims import Aims
 from skhpo._strategy.feasibility import Feasibility
 from skhpo._strategy.gp.acquisition import Acquisition
 from skhpo._strategy.gp.process import NEW, Forecast, Observations, Posterior, fit_kernel
@@ -33,6 +36,8 @@ class Belief:
         The rows of the record that are modelled.
     means : ndarray of shape (n_modelled,)
         Their posterior means.
+    merits : ndarray of shape (n_modelled,)
+        The same, in the order that limits and further objectives give them.
     """
 
     def __init__(
@@ -49,7 +54,8 @@ class Belief:
         self.warp = Warp(record)
         self.feasibility = Feasibility(space, all_points, record.failed)
         values = np.where(record.placed[:, None], self.warp.values, np.nan)
-        self.rows = choose_rows(values, record.leader(), rng)
+        self._aims, leaders = Aims(record, space, rng), record.leaders()
+        self.rows = choose_rows(values, record.leader(), rng, self._aims)
         rows, groups = np.nonzero(np.isfinite(values[self.rows]))
         self.preference = Preference(record, space, prior)
         self._terms = RegretTerms(prior, all_points[self.rows])
@@ -70,8 +76,14 @@ class Belief:
         # With one group nothing is raced, and the incumbent is the best smoothed score.
         own = np.arange(len(points)) if len(record.groups) > 1 else np.full(len(points), NEW)
         self.means = self.predict(points, own).mean
-        complete = (record.complete & ~record.barred)[self.rows]
-        self._incumbent = self.means[complete].max() if complete.any() else self.means.max()
+        self.merits = self._aims.merits(self.means, self.rows)
+        left_out = np.setdiff1d(np.array(leaders, np.intp), self.rows)
+        rows, means = (
+            np.append(self.rows, left_out),
+            [*self.means, *self.warp.values[left_out].mean(axis=1)],
+        )
+        self._incumbents = self._aims.incumbents(np.array(means), rows)[:, None]
+        self._log_chances = WeakKeyDictionary[Forecast, Floats]()
 
     def inputs(self, points: Floats) -> Floats:
         """The process's coordinates, and then the terms that the prior adds to its trend.
@@ -94,7 +106,8 @@ class Belief:
         return self.predict(self.inputs(points), np.full(len(points), NEW))
 
     def log_acquisition(self, forecast: Forecast) -> Floats:
-        logs = self._acquisition(forecast.mean - self._incumbent, self._std_share * forecast.std)
+        logs = self._acquisition(forecast.mean - self._incumbents, self._std_share * forecast.std)
+        logs = np.asarray(np.logaddexp.reduce(logs + self._log_chances_of(forecast)))
         if self._min_distance:
             d = self._varying.sum()
             nearest = cdist(forecast.points[:, :d], forecast.seen_points[:, :d]).min(axis=1)
@@ -102,19 +115,31 @@ class Belief:
             logs += np.where(forecast.rows == NEW, CROWDING_POWER * crowding, 0)
         return logs
 
+    def _log_chances_of(self, forecast: Forecast) -> Floats:
+        """That its points meet each aim. A row's own scores say more of that than a model."""
+        if forecast not in self._log_chances:
+            modelled = self._aims.log_chances_at(forecast.points[:, : self._varying.sum()])
+            measured = self._aims.log_chances_of_rows[:, self.rows[forecast.rows]]
+            self._log_chances[forecast] = np.where(forecast.rows == NEW, modelled, measured)
+        return self._log_chances[forecast]
+
     def rate(self, points: Floats) -> Floats:
         """The log acquisition of new points, less where fits cost much or tend to fail."""
         weights = self.preference.log_weight(points) + self.feasibility.log_weight(points)
         return self.log_acquisition(self.forecast(points)) + weights
 
 
-def choose_rows(values: Floats, leader: int | None, rng: np.random.Generator) -> Indices:
+def choose_rows(
+    values: Floats, leader: int | None, rng: np.random.Generator, aims: Aims | None = None
+) -> Indices:
     """All rows, or as many of the best, the latest and random ones as keep the cost bounded."""
     counts = np.isfinite(values).sum(axis=1)
     rows = np.flatnonzero(counts)
     if counts.sum() <= MAX_OBSERVATIONS:
         return rows
-    rank = np.argsort(np.argsort(-np.nanmean(values[rows], axis=1), kind="stable"))
+    means = np.nanmean(values[rows], axis=1)
+    merits = aims.merits(means, rows) if aims else means
+    rank = np.argsort(np.argsort(-merits, kind="stable"))
     age = np.arange(len(rows))[::-1]
     # The best rows saw the most groups, so fewer of them make an equal share.
     turn = np.min([rank * np.sqrt(values.shape[1]), age, rng.permutation(age)], axis=0)

@@ -41,7 +41,7 @@ class GPPolicy:
             race, space, self.prior, self.acquisition, self._rng, self._belief
         )
         points, listed = race.record.points, wish.shortlist
-        starts = points[belief.rows[np.argsort(-belief.means, kind="stable")[:N_STARTS]]]
+        starts = points[belief.rows[np.argsort(-belief.merits, kind="stable")[:N_STARTS]]]
         fresh = explore(space, belief.rate, starts, max(GENERATION, 4 * wish.n_picks), self._rng)
         # The offers are the paused rows, then the listed points, and then the fresh ones.
         pool = np.vstack([*(start.point for start in listed), fresh])

@@ -5,6 +5,7 @@ import numpy as np
 from skhpo._arrays import Floats, Indices
 from skhpo._results.record import Record
 from skhpo._space import Space
+from skhpo._strategy.aims import Aims
 from skhpo._strategy.model_based import Picks, Start, Wish
 from skhpo._strategy.prior import Prior
 from skhpo._strategy.racing import Race
@@ -13,6 +14,7 @@ from skhpo._strategy.tpe.proposals import Shortlist, propose
 
 # Both tuned on recorded searches.
 RESUME_CHANCE = 0.27  # resume a paused candidate while it is this likely to beat the leader
+FRONT_CHANCE = 0.5  # or this likely to be on the front, which many are near
 CAUTION = 0.5  # a row is judged this many standard errors below its estimate
 
 
@@ -28,9 +30,14 @@ class TPEPolicy:
     def pick(self, wish: Wish) -> Picks:
         race, record, space = self.race, self.race.record, self.space
         leader = record.leader()
-        resumed = [] if leader is None else race.contest(race.paused(), leader, RESUME_CHANCE)
+        chance = FRONT_CHANCE if record.goals.objectives else RESUME_CHANCE
+        resumed = [] if leader is None else race.contest(race.paused(), leader, chance)
+        if leader is None and record.complete.any():  # those are all outside the limits
+            within = record.standings().within
+            resumed = race.decide([row for row in race.paused() if within[row]], chance)
         resumed = resumed[: wish.n_picks - wish.min_new]
-        known, scores = judge(record)
+        aims = Aims(record, space, self._rng)
+        known, scores = judge(record, aims)
         n_new, listed = wish.n_picks - len(resumed), [start.point for start in wish.shortlist]
         points = propose(
             space,
@@ -40,7 +47,7 @@ class TPEPolicy:
             self._rng,
             taken=wish.taken,
             gamma=self.gamma,
-            guidance=Guidance(record, space, self.prior),
+            guidance=Guidance(record, space, self.prior, aims),
             shortlist=Shortlist(listed, wish.loyalty, wish.n_listed),
         )
         groups = {space.key(point): group for point, group in wish.shortlist}
@@ -51,10 +58,13 @@ class TPEPolicy:
         return Picks(resumed, starts[:n_new], starts[n_new:])
 
 
-def judge(record: Record) -> tuple[Indices, Floats]:
+def judge(record: Record, aims: Aims) -> tuple[Indices, Floats]:
     """The rows that have a result, and the scores by which they are good or bad."""
     # Of two equal estimates, the better founded one should attract more.
     estimates = record.estimates()
     scores = estimates.means - CAUTION * np.nan_to_num(estimates.errors, posinf=0)
-    known = np.flatnonzero((np.isfinite(scores) | record.failed) & record.placed)
-    return known, scores[known]
+    # A row that only a limit keeps from leading is not bad, or the best within would seem so too.
+    within = record.standings().within & np.isfinite(scores)
+    is_beyond = ~within & (scores > scores[within].max(initial=-np.inf)) & within.any()
+    known = np.flatnonzero(((np.isfinite(scores) & ~is_beyond) | record.failed) & record.placed)
+    return known, aims.merits(scores[known], known)
