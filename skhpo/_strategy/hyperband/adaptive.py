@@ -145,9 +145,10 @@ class AdaptiveStrategy(HyperbandStrategy):
                 yield
                 continue
             # The first pass ends in the first complete candidate, so each round builds on the last.
+            # Promotions go first, and show what the rung really costs.
             self._fill(rung, 0, n_promoted)
             yield
-            n_left = n_places - int((record.resources == self.rungs[rung]).sum())
+            n_left = self._n_places(rung) - int((record.resources == self.rungs[rung]).sum())
             for n_started in range(0, n_left, WAVE):
                 self._fill(rung, min(n_left - n_started, WAVE))
                 yield
