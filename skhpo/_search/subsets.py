@@ -72,7 +72,8 @@ class RowSubsets:
             return test
         size = max(int(TEST_SHARE * n_training_rows), MIN_TEST_ROWS)
         for column in () if self.classes is None else self.classes[test[order]].T:
-            size = max(size, 1 + np.flatnonzero(_occurrence(column) < MIN_TEST_ROWS_OF_CLASS)[-1])
+            is_needed = _occurrence(column) < MIN_TEST_ROWS_OF_CLASS
+            size = max(size, 1 + int(np.flatnonzero(is_needed)[-1]))
         return test[np.sort(order[:size])]
 
     def size_with_every_class(self) -> int:
