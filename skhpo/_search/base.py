@@ -73,8 +73,6 @@ class FoldSearchCV(LeadingRowsMixin, OutOfFoldMixin, BaseSearchCV):
         "journal": [str, PathLike, None],
     }
 
-    score_limits: Any = None
-
     def _store_options(self, options: dict[str, Any]) -> None:
         """Keep a constructor's `locals()` untouched, as scikit-learn requires."""
         for name, value in options.items():

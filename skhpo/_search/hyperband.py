@@ -167,6 +167,7 @@ class HyperbandSearchCV(FoldSearchCV):
         random_state: int | np.random.RandomState | None = None,
         constraint: Callable[[dict[str, Any]], bool] | None = None,
         rank_by: str | None = None,
+        score_limits: Mapping[str, tuple[float | None, float | None]] | None = None,
         max_time: float | None = None,
         fit_timeout: float | None = None,
         callback: Callable[[dict[str, Any]], Any] | None = None,
@@ -199,6 +200,7 @@ class HyperbandSearchCV(FoldSearchCV):
         )
         rungs = self._rungs = schedule[0].n_resources
         self.min_resources_, self.max_resources_ = rungs[0], limits.most
+        record.full_resource = limits.most
         groups = strided_groups(len(splits)) if self._races() else record.groups
         if record.time_ordered:  # the latest period says most about the future
             groups = [[len(splits) - 1 - split for split in group] for group in groups]

@@ -1,14 +1,11 @@
 """A fake learner whose score rises with its size, so that the two have to be traded."""
 
-from inspect import signature
-
 import numpy as np
-import pytest
 from fakes import numbered_rows
 from searches import make
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from skhpo import HyperbandSearchCV, Integer
+from skhpo import Integer
 
 X, y = numbered_rows()
 SPACE = {"a": Integer(1, 12), "b": Integer(0, 6)}
@@ -57,11 +54,6 @@ SCORING = {each.__name__: each for each in (quality, size, neg_size, thrift)}
 def search_of(kind, **options):
     options = {"scoring": SCORING, "refit": "quality", "n_iter": 30, "racing": True} | options
     if kind == "HyperbandSearchCV":
-        if (
-            "score_limits" in options
-            and "score_limits" not in signature(HyperbandSearchCV).parameters
-        ):
-            pytest.skip("HyperbandSearchCV takes no score_limits")
         options |= {"resource": "steps", "min_resources": 1, "n_sweeps": 2}
     return make(kind, Sized(), GRID if kind == "BlockedGridSearchCV" else SPACE, **options)
 

@@ -13,7 +13,7 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import ParameterGrid, cross_validate
 
 import skhpo
-from skhpo import Integer, SearchEnsemble, one_standard_error
+from skhpo import Integer, Real, SearchEnsemble, one_standard_error
 
 LIMITS = {"size": (None, 30)}
 CELLS = list(ParameterGrid(GRID))
@@ -59,7 +59,9 @@ def test_the_race_drops_what_surely_breaks_a_limit():
 
 
 def test_hyperband_foresees_that_a_size_grows_with_the_resource():
-    results = search_of("HyperbandSearchCV", score_limits=LIMITS).fit(X, y).cv_results_
+    space = {"a": Real(1, 12), "b": Real(0, 6)}  # with no end of points within the limit
+    search = search_of("HyperbandSearchCV", score_limits=LIMITS)
+    results = search.set_params(param_distributions=space).fit(X, y).cv_results_
     promoted = (results["n_resources"] == 9) & (results["rung"] > 0)
     assert results["mean_test_size"][promoted].max() < 60
 

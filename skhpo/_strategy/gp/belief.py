@@ -130,15 +130,14 @@ class Belief:
 
 
 def choose_rows(
-    values: Floats, leader: int | None, rng: np.random.Generator, aims: Aims | None = None
+    values: Floats, leader: int | None, rng: np.random.Generator, aims: Aims
 ) -> Indices:
     """All rows, or as many of the best, the latest and random ones as keep the cost bounded."""
     counts = np.isfinite(values).sum(axis=1)
     rows = np.flatnonzero(counts)
     if counts.sum() <= MAX_OBSERVATIONS:
         return rows
-    means = np.nanmean(values[rows], axis=1)
-    merits = aims.merits(means, rows) if aims else means
+    merits = aims.merits(np.nanmean(values[rows], axis=1), rows)
     rank = np.argsort(np.argsort(-merits, kind="stable"))
     age = np.arange(len(rows))[::-1]
     # The best rows saw the most groups, so fewer of them make an equal share.

@@ -80,7 +80,7 @@ class AdaptiveStrategy(HyperbandStrategy):
         if jobs := self._final_jobs() + [j for j in lower if self.candidates.is_latest(j.row)]:
             return jobs
         # Where all on the last rung have failed, the next best takes their place.
-        has_winner = (record.complete & (record.resources == self.full_resource)).any()
+        has_winner = (record.resources[record.eligible()] == self.full_resource).any()
         return [] if has_winner else self.closing_round()
 
     def _contest(self, rows: list[int]) -> list[tuple[int, int]]:

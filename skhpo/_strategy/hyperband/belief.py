@@ -11,6 +11,7 @@ from copy import copy
 import numpy as np
 
 from skhpo._arrays import Floats, Indices
+from skhpo._strategy.aims import Aims
 from skhpo._strategy.feasibility import Feasibility
 from skhpo._strategy.gp.belief import REFIT_GROWTH, choose_rows
 from skhpo._strategy.gp.process import LENGTH, NEW, Forecast, Observations, Posterior, fit_kernel
@@ -37,6 +38,8 @@ class RungBelief:
         Those that have a score, or failed.
     means : ndarray of shape (n_candidates,)
         What they may expect on the last rung; NaN for those that failed.
+    within, merits : ndarray of shape (n_candidates,)
+        Whether they are expected within the limits there, and the means with the others put last.
     """
 
     def __init__(
@@ -57,7 +60,8 @@ class RungBelief:
 
         values = Warp(record).values
         values[np.setdiff1d(np.flatnonzero(record.failed), latest)] = np.nan  # retried since
-        modelled = choose_rows(values, record.leader(), rng)
+        self.aims = Aims(record, space, rng)
+        modelled = choose_rows(values, record.leader(), rng, self.aims)
         points = record.points[modelled]
         self._terms = [RegretTerms(prior, points) for prior in priors]
         inputs = np.array([self.inputs(points, rung) for rung in range(len(priors))])
@@ -80,6 +84,8 @@ class RungBelief:
         self.means = np.where(
             record.failed[latest], np.nan, self.forecast(self.points, self.last).mean
         )
+        self.within = record.standings().within[latest]
+        self.merits = self.aims.merits(self.means, latest)
         self.feasibility = Feasibility(space, self.points, record.failed[latest])
         at_full = copy(record)
         at_full.work = record.work / work_shares(record, candidates.rungs)[rungs, None]

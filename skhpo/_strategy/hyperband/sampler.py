@@ -101,11 +101,13 @@ class Sampler:
         n_old = len(waiting)
         offers = np.vstack([candidates.record.points[list(waiting)], *self._draws(belief, n_new)])
         means = belief.forecast(offers, belief.last).mean
-        leads = means - np.fmax.reduce(belief.means, initial=means.min())
+        leads = means - np.fmax.reduce(belief.means[belief.within], initial=means.min())
         here = belief.forecast(offers, candidates.rungs.index(resource))
         has_curves = any(row.rounds_parameter for row in candidates.record.rows)
         weights = (CURVES_COST_SHARE if has_curves else COST_SHARE) * belief.cost.log_weight(offers)
         weights[n_old:] += belief.feasibility.log_weight(offers[n_old:])
+        weights[:n_old] += belief.aims.log_chances_of_rows[0, list(waiting)]
+        weights[n_old:] += belief.aims.log_chances(offers[n_old:])[0]
         ratings = log_expected_improvement(leads, STD_SHARE * here.std) + weights
         is_open, is_old = np.ones(len(offers), bool), np.arange(len(offers)) < n_old
         while True:
@@ -129,5 +131,5 @@ class Sampler:
         if n_new:
             yield from self.priors[-1].starts
             for width in WIDTHS:
-                known = self.space, belief.points, belief.means
+                known = self.space, belief.points, belief.merits
                 yield fit_densities(*known, GAMMA, self._rng, width)[1].sample(N_DRAWS, self._rng)
