@@ -16,8 +16,8 @@ from skhpo._strategy.racing import Race
 
 # All tuned on recorded searches, with 8 and 32 simulated workers.
 UNSCORED_CHANCE = 0.25  # that a row without a score will need another group
-TURN_POWER = 0.5  # each further group multiplies the chance of being asked by this power of it
-MIN_CHANCE = 0.01  # a less likely job is not worth its electricity
+TURN_POWER = 0.15  # each further group multiplies the chance of being asked by this power of it
+MIN_CHANCE = 0.003  # a less likely job is not worth its electricity
 
 
 class Prospect(NamedTuple):

@@ -47,7 +47,8 @@ class GPPolicy:
         pool = np.vstack([*(start.point for start in listed), fresh])
         rows = np.intersect1d(belief.rows, np.array(race.paused(), dtype=np.intp)).tolist()
         forecast = self._forecast(belief, points, rows, pool)
-        left = [race.groups_left(row) for row in rows]
+        order, groups, asked = race.group_order(), race.record.groups, race.record.asked
+        left = [[group for group in order if not asked[row, groups[group][0]]] for row in rows]
         n_lacking = [*map(len, left), *[len(race.record.groups)] * len(pool)]
         handicaps = GROUPS_POWER * np.log(n_lacking)
         handicaps -= belief.preference.log_weight(np.vstack([points[rows], pool]))
@@ -78,8 +79,12 @@ class GPPolicy:
                 chosen.add(key)
                 group = listed[position].group if position < len(listed) else race.first_group()
                 (picks.shortlist if is_full else picks.new).append(Start(point, group))
-            forecast.expect(forecast.points[best], forecast.rows[best], group)
-            ratings = belief.log_acquisition(forecast)
+            if is_full:  # a runner-up is rated again before it starts, so a rough penalty will do
+                kernel = belief.posterior.kernel
+                ratings -= kernel.correlation(forecast.points[[best]], forecast.points)[0] ** 2
+            else:
+                forecast.expect(forecast.points[best], forecast.rows[best], group)
+                ratings = belief.log_acquisition(forecast)
         return picks
 
     def _forecast(self, belief: Belief, points: Floats, rows: list[int], pool: Floats) -> Forecast:

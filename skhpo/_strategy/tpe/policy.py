@@ -50,9 +50,9 @@ class TPEPolicy:
             guidance=Guidance(record, space, self.prior, aims),
             shortlist=Shortlist(listed, wish.loyalty, wish.n_listed),
         )
-        groups = {space.key(point): group for point, group in wish.shortlist}
+        groups = {point.tobytes(): group for point, group in wish.shortlist}
         starts = [
-            Start(point, groups[key] if (key := space.key(point)) in groups else race.first_group())
+            Start(point, groups[key] if (key := point.tobytes()) in groups else race.first_group())
             for point in points
         ]
         return Picks(resumed, starts[:n_new], starts[n_new:])
