@@ -181,7 +181,7 @@ def test_starts_lie_in_the_users_space_and_beat_random_ones():
 
 def test_each_alternative_gets_its_own_starts():
     space = [
-        {"m": [light()], "m__n_estimators": Integer(5, 30), "m__min_child_samples": Integer(2, 50)},
+        {"m": [light()], "m__n_estimators": Integer(5, 30), "m__num_leaves": Integer(4, 64)},
         {"m": [Ridge()], "m__alpha": Real(1e-3, 1e3, log=True)},
     ]
     search = GPBayesSearchCV(Pipeline([("m", Ridge())]), space, n_iter=4, cv=2).fit(X, y)
