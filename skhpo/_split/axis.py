@@ -60,7 +60,7 @@ class TimeAxis:
         if length == 0:
             return instants
         ranks = self.last_rank_by(instants) + min(length, self.n_times)
-        return self.times.take(np.minimum(ranks, self.n_times - 1))
+        return np.asarray(self.times[np.minimum(ranks, self.n_times - 1)])
 
     def window_start(self, last: int, duration: Duration, n: int = 1) -> int:
         """The first rank in a window of `n` durations that ends with the rank `last`."""

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from skhpo._arrays import Floats
+from skhpo._arrays import Floats, Indices
 from skhpo._space import Space
 from skhpo._strategy.gp.acquisition import Acquisition
 from skhpo._strategy.gp.belief import Belief
@@ -41,7 +41,10 @@ class GPPolicy:
             race, space, self.prior, self.acquisition, self._rng, self._belief
         )
         points, listed = race.record.points, wish.shortlist
-        starts = points[belief.rows[np.argsort(-belief.merits, kind="stable")[:N_STARTS]]]
+        # In one expression, NumPy's overloads keep mypy busy for many minutes.
+        order: Indices = np.argsort(-belief.merits, kind="stable")
+        best_rows: Indices = belief.rows[order]
+        starts: Floats = points[best_rows[:N_STARTS]]
         fresh = explore(space, belief.rate, starts, max(GENERATION, 4 * wish.n_picks), self._rng)
         # The offers are the paused rows, then the listed points, and then the fresh ones.
         pool = np.vstack([*(start.point for start in listed), fresh])
