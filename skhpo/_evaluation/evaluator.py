@@ -111,7 +111,7 @@ class Evaluator:
             if dispatcher := self._dispatcher:
                 running = {t for e in dispatcher.errands.values() for t in e.tickets}
                 batch = Batch(self, [ticket for ticket in tickets if ticket not in running])
-                guesses = guess and (lambda: self._plan_guesses(guess()))
+                guesses = (lambda: self._plan_guesses(guess())) if guess else None
                 dispatcher.run(batch.fits, batch, deadline, guesses)
             else:
                 batch = Batch(self, tickets)

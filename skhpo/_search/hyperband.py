@@ -234,7 +234,8 @@ class HyperbandSearchCV(FoldSearchCV):
             n_rows = max(len(split.train) for split in splits)
             with suppress(ValueError):  # the parameter may belong to a step that is searched
                 estimator = clone(estimator).set_params(**{self.resource: resource})
-        _, n_features, *_ = *getattr(X, "shape", (n_rows,)), USUAL_FEATURES
+        shape: tuple[int, ...] = getattr(X, "shape", (n_rows,))
+        n_features = shape[1] if shape[1:] else USUAL_FEATURES
         return LearnerPrior(estimator, space, n_rows, n_features)
 
     def _conclude(self, plan: Plan) -> None:

@@ -94,7 +94,8 @@ class ModelBasedSearchCV(WarmStartMixin, FoldSearchCV):
         groups = strided_groups(len(splits)) if self._races() else record.groups
         race = Race(record, groups, in_order=False)
         n_rows = int(np.mean([len(split.train) for split in splits]))
-        _, n_features, *_ = *getattr(inputs.X, "shape", (n_rows,)), USUAL_FEATURES
+        shape: tuple[int, ...] = getattr(inputs.X, "shape", (n_rows,))
+        n_features = shape[1] if shape[1:] else USUAL_FEATURES
         self._prior = LearnerPrior(self.estimator, self._space, n_rows, n_features)
         n_workers = count_own_workers(self.n_jobs)
         # Without a seed or a journal there is no result to repeat, so rounds may suit the workers.

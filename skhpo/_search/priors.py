@@ -166,7 +166,9 @@ class Branch:
 
     def oddity(self, points: Floats, best: Floats) -> Floats:
         own_best = self._settings(best[None]) if self.holds(best[None])[0] else {}
-        return np.zeros(len(points)) + self._prior.oddity(self._settings(points), own_best)
+        return np.asarray(
+            np.zeros(len(points)) + self._prior.oddity(self._settings(points), own_best)
+        )
 
     def most_slowdown(self, point: Floats, n_rounds: int) -> float:
         settings, prior = self._settings(point[None]), self._prior

@@ -40,7 +40,7 @@ class WarmStartMixin:
         self: Any, problem: Problem, inputs: Inputs, plan: Plan, journal: Journal | None
     ) -> None:
         setup, planner = Setup(problem, inputs, plan), Planner(problem, None, many_rounds=False)
-        history = plan.history = journal and _open_history(self, journal, problem, setup)
+        history = plan.history = _open_history(self, journal, problem, setup) if journal else None
         if self._has_rows_to_keep():
             carry_over(self, self._record, plan, planner)
         elif self.warm_start and history and (earlier := _load_rows(self, history, plan)):

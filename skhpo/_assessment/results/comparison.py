@@ -120,10 +120,11 @@ class ModelComparison:
             for first in np.unique(keys, axis=0, return_index=True)[1]
             for parameter, value in winners[splits[first]].items()
         ]
-        names, firsts, parameters, values = (
+        table: list[NDArray[Any]] = [
             np.fromiter((row[column] for row in rows), kind)
             for column, kind in enumerate((object, np.intp, object, object))
-        )
+        ]
+        names, firsts, parameters, values = table
         columns = {"model": names, "time": times[firsts], "split": splits[firsts]}
         return columns | {"parameter": parameters, "value": values}
 

@@ -167,7 +167,8 @@ class Dispatcher:
         self, chunk: Chunk, client: Client, deadline: Deadline, *, alone: bool = False
     ) -> None:
         limits = self._worker_cache_limit, self._room, deadline.at
-        task = Task(*chunk, *limits, self.workers.threads_each)
+        fits, depth = chunk
+        task = Task(fits, depth, *limits, self.workers.threads_each)
         future = self.workers.submit(self._call(task))
         self.errands[future] = Errand(task, client, alone)
         future.add_done_callback(self._finished.put)

@@ -80,8 +80,8 @@ class ProcessWorkers(Workers):
     def _pack(self, call: Call, flag: Path | None) -> Callable[[], TaskResult]:
         stages = {node: self._once(stage) for node, stage in call.stages.items()}
         recurring = map(self._once, (call.problem, call.X, call.split))
-        parts = self._run_task, Packed(call.task, mapped=False), *recurring, stages
-        return partial(_run_until_recalled, flag, *parts) if flag else partial(*parts)
+        run, parts = self._run_task, (Packed(call.task, mapped=False), *recurring, stages)
+        return partial(_run_until_recalled, flag, run, *parts) if flag else partial(run, *parts)
 
     def _once(self, value: Any) -> Any:
         if id(value) not in self._packed:

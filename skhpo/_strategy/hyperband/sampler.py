@@ -115,7 +115,7 @@ class Sampler:
             eligible = np.flatnonzero(is_open & (is_old == promotes))
             if not len(eligible) or (not promotes and len(picks.new) == n_new):
                 return
-            is_open[best := eligible[ratings[eligible].argmax()]] = False
+            is_open[best := int(eligible[ratings[eligible].argmax()])] = False
             if promotes:
                 picks.promoted.append(waiting[best])
             elif (key := space.new_key(offers[best], taken)) is not None:
