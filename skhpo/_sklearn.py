@@ -88,7 +88,7 @@ def metric_of(scorer: Any) -> tuple[Callable[..., float], dict[str, Any], int, A
 def regression_dtype(y: Any, predicted: Any, weights: Any = None) -> Any:
     """The precision in which regression metrics work on these dtypes, which differs by version."""
     arrays = [None if dtype is None else np.ones(1, dtype) for dtype in (y, predicted, weights)]
-    return _check_reg_targets_with_floating_dtype(*arrays, "uniform_average")[2].dtype
+    return _check_reg_targets_with_floating_dtype(*arrays, "uniform_average", xp=np)[2].dtype
 
 
 def calls_score_method(scorer: Any) -> bool:

@@ -6,8 +6,10 @@ import fakes
 import pytest
 
 
-class MissingCatBoost:
-    """Can be listed among a test's cases, and skips just those that use it."""
+class CatBoost:
+    """Stands in for CatBoost's base class in a test's cases, and skips just those that use it."""
+
+    __module__ = "catboost"  # skhpo knows a learner by its package and its name
 
     def __init__(self, **params):
         pass
@@ -21,7 +23,7 @@ class MissingCatBoost:
 if sys.version_info >= (3, 15) and not find_spec("catboost"):
     catboost = sys.modules["catboost"] = ModuleType("catboost")
     for name in ("CatBoostClassifier", "CatBoostRegressor"):
-        setattr(catboost, name, type(name, (MissingCatBoost,), {}))
+        setattr(catboost, name, type(name, (CatBoost,), {"__module__": "catboost"}))
 
 
 @pytest.fixture
