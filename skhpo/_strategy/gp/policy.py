@@ -42,8 +42,8 @@ class GPPolicy:
         )
         points, listed = race.record.points, wish.shortlist
         # In one expression, NumPy's overloads keep mypy busy for many minutes.
-        order: Indices = np.argsort(-belief.merits, kind="stable")
-        best_rows: Indices = belief.rows[order]
+        ranked: Indices = np.argsort(-belief.merits, kind="stable")
+        best_rows: Indices = belief.rows[ranked]
         starts: Floats = points[best_rows[:N_STARTS]]
         fresh = explore(space, belief.rate, starts, max(GENERATION, 4 * wish.n_picks), self._rng)
         # The offers are the paused rows, then the listed points, and then the fresh ones.
