@@ -33,7 +33,11 @@ class Row:
     rounds_parameter: str | None = None  # the one in `params` that is read off the row's curves
     ladder: tuple[int, ...] = ()  # the numbers of rounds at which those curves are scored
     barred: bool = False  # under `warm_start`, whether it lies outside the present space
-    expected_rounds: int = 0  # where an earlier row shows them, before it has a curve of its own
+    expected_rounds: int = 0  # of a slow run, as the row that it repeats shows them
+
+    @property
+    def is_slow_run(self) -> bool:
+        return self.expected_rounds > 0
 
 
 class Record:

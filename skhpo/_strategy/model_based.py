@@ -154,7 +154,7 @@ class ModelBasedStrategy:
             self._backlog.clear()
             self._start(1)
         n_started = int(self.record.done.any(axis=1).sum())
-        slow = self.slow_runs.take(self._taken, self.options.n_iter - n_started)
+        slow = self.slow_runs.last(self._taken, self.options.n_iter - n_started)
         return self.race.close([self.record.add(row) for row in slow])
 
     def prospects(self) -> list[Prospect]:
@@ -244,10 +244,17 @@ class ModelBasedStrategy:
         picks = self.policy.pick(wish) if has_scores else Picks([], [], [])
         self._shortlist = picks.shortlist
         self._queue(self.race.jobs_of(picks.resumed))
-        for point, group in picks.new[: self._room()]:
-            self._queue(self.race.jobs(self._add(point, self.space.params(point)), [group]))
+        for point, group in picks.new:
+            self._queue_slow_run()
+            if self._room() and self.space.key(point) not in self._taken:
+                self._queue(self.race.jobs(self._add(point, self.space.params(point)), [group]))
         for _ in range(min(n_picks - len(picks.resumed) - len(picks.new), self._room())):
             self._queue_from_design()
+
+    def _queue_slow_run(self) -> None:
+        for row in self.slow_runs.regular(self._taken) if self._room() else ():
+            self._taken.add(identity(row.params))
+            self._queue_rest(self.record.add(row))
 
     def _finish(self, size: int) -> None:
         """Queue groups of the rows that may still beat the leader, the most needed first."""

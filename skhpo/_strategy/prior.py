@@ -14,6 +14,9 @@ COOLING_ROWS = 50
 # A candidate whose splits together would cost more than this share of all work so far is held
 # back by a further power of the excess. So no search spends most of its time on one guess.
 AFFORDABLE_SHARE, EXCESS_POWER = 0.6, 4
+# So is a booster that would cost this many times as much as the search's first few did on average,
+# a bound that grows as the power above falls. Slow runs buy the last gains for less. By trial.
+PROBE_COST, N_FIRST = 1.5, 4
 # The prior's regret enters a model with a weight of one, give or take this.
 WEIGHT_SPREAD = 0.5
 MIN_REGRET_SPREAD = 0.4  # rows that hardly differ in their regret count as differing this much
@@ -111,6 +114,9 @@ class Cost:
             centred, ridge = terms - terms.mean(axis=0), RIDGE * np.eye(terms.shape[1])
             self._slopes = np.linalg.solve(centred.T @ centred + ridge, centred.T @ logs)
             affordable = AFFORDABLE_SHARE * record.work.sum() / record.n_splits
+            if prior.coverage and not record.goals:
+                first = work[:N_FIRST].mean(axis=1, where=work[:N_FIRST] > 0).mean()
+                affordable = min(affordable, PROBE_COST * first / self._power / prior.coverage)
             self._offset = np.mean(logs - terms @ self._slopes) - np.log(affordable)
             fixed = FIXED_COST * prior.coverage * np.median(work[work > 0])
             self._fixed = np.log(fixed / affordable) if fixed else -np.inf

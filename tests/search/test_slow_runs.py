@@ -45,22 +45,32 @@ def fit(kind, space=SPACE, **options):
     return kind(MODEL, space, **options).fit(X, y)
 
 
+def is_slower(params, other):
+    is_alike = params["num_leaves"] == other["num_leaves"]
+    return is_alike and other["learning_rate"] > 1.25 * params["learning_rate"]
+
+
 @each_kind
 def test_the_last_candidate_is_a_slower_one_that_ends_about_in_time(kind, clock):
     search = fit(kind)
     *earlier, last = search.cv_results_["params"]
     assert search.cv_results_["status"][-1] == "complete"
-    assert any(
-        other["num_leaves"] == last["num_leaves"]
-        and other["learning_rate"] > 1.25 * last["learning_rate"]
-        for other in earlier
-    )
+    assert any(is_slower(last, other) for other in earlier)
     assert 0.6 * 3000 < clock[0] < 1.3 * 3000
     plain = cross_val_score(clone(MODEL).set_params(**last), X, y, cv=3)
     assert search.cv_results_["mean_test_score"][-1] == plain.mean()
     # Up to there, it is the search without a limit.
     unlimited = fit(kind, max_time=None, n_iter=len(earlier)).cv_results_["params"]
     assert [p["learning_rate"] for p in earlier] == [p["learning_rate"] for p in unlimited]
+
+
+@each_kind
+def test_every_thirtieth_candidate_is_a_slower_one(kind):
+    found = fit(kind, n_iter=30, max_time=None).cv_results_
+    *earlier, last = found["params"]
+    assert len(earlier) == 29
+    assert found["status"][-1] == "complete"
+    assert any(is_slower(last, other) for other in earlier)
 
 
 @each_kind

@@ -82,7 +82,9 @@ class Belief:
             np.append(self.rows, left_out),
             [*self.means, *self.warp.values[left_out].mean(axis=1)],
         )
-        self._incumbents = self._aims.incumbents(np.array(means), rows)[:, None]
+        # A proposal has to beat its like. If it does, it gets a slow run in turn.
+        is_rival = [not record.rows[row].is_slow_run for row in rows]
+        self._incumbents = self._aims.incumbents(np.array(means)[is_rival], rows[is_rival])[:, None]
         self._log_chances = WeakKeyDictionary[Forecast, Floats]()
 
     def inputs(self, points: Floats) -> Floats:
