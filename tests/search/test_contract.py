@@ -45,7 +45,7 @@ def test_the_seed_decides_the_result(kind):
         with parallel_config(backend=backend):
             search = clone(alone).set_params(n_jobs=n_jobs).fit(X, y)
         assert_same_results(search.cv_results_, alone.cv_results_)
-        assert search.n_fits_ == alone.n_fits_
+        assert search.n_fits_ >= alone.n_fits_  # idle workers also run guesses
         np.testing.assert_array_equal(search.predict_proba(X), alone.predict_proba(X))
 
 
