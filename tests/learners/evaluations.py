@@ -7,12 +7,13 @@ from sklearn.base import clone
 from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing
 
+from skhpo._evaluation.evaluator import Evaluator
 from skhpo._evaluation.fitting import FitContext
 from skhpo._evaluation.jobs import Problem, Request, Split
 from skhpo._evaluation.sharing.planning import Planner
 from skhpo._evaluation.sharing.stages import StageCache
 from skhpo._evaluation.training import refit
-from skhpo._evaluation.workers.dispatch import Deadline, Dispatcher
+from skhpo._evaluation.workers.dispatch import Deadline
 from skhpo._results.outcome import Job
 
 
@@ -34,16 +35,13 @@ class Evaluation:
         requests = [
             Request(Job(next(self.rows), 0), each, self.split, rounds) for each in candidates
         ]
-        outcomes, fits = {}, self.planner.plan(requests)
-
-        def deliver(fit, report):
-            outcomes.update(report.outcomes)
-
+        outcomes = {}
         if workers:
-            Dispatcher(self.context, workers, 2**30).run(fits, deliver, Deadline())
+            evaluator = Evaluator(self.planner, self.X, workers, None, ())
+            evaluator.run(requests, outcomes.__setitem__, Deadline())
         else:
-            for fit, report in self.context.run(fits):
-                deliver(fit, report)
+            for _, report in self.context.run(self.planner.plan(requests)):
+                outcomes.update(report.outcomes)
         return [outcomes[request.job] for request in requests]
 
     def refit(self, params, seed=None, rows=None):

@@ -16,6 +16,7 @@ Repeat = Callable[[list[Request]], list[Outcome]]
 
 MOST_SPLITS = 5  # on which the winner is repeated
 MOST_OTHERS = 8  # candidates that are repeated beside the winner
+MOST_DISPUTED = 2  # evaluations that tell two recorded searches apart
 MOST_OPTIONS = 5  # so few numbers may stand for options, such as the order of a model
 TOLERANCE = 1e-6  # relative; another number of threads changes the last digits of a float32 sum
 # A score of a learner that is not repeatable may lie this many times the range of its repeats
@@ -30,10 +31,11 @@ class Recorded(NamedTuple):
     outcome: Outcome
     candidate: Hashable  # the same for one row of the record on all its splits
     wanted: bool  # the search is asking for it now
+    disputed: bool = False  # another recorded search has other scores for it
 
 
 def choose_sample(recorded: list[Recorded], *, every_candidate: bool = False) -> list[Recorded]:
-    """The winner on its splits, and candidates unlike it on one split each."""
+    """The winner on its splits, candidates unlike it on one split each, and a few in dispute."""
     groups = defaultdict(list)
     for evaluation in recorded:
         groups[evaluation.candidate].append(evaluation)
@@ -50,7 +52,8 @@ def choose_sample(recorded: list[Recorded], *, every_candidate: bool = False) ->
         others = _unlike(chosen, others)
     winner, *rivals = chosen
     one_each = [each[number % len(each)] for number, each in enumerate(rivals + others)]
-    return winner[:: ceil(len(winner) / MOST_SPLITS)] + one_each
+    disputed = [each for each in recorded if each.disputed][:MOST_DISPUTED]
+    return winner[:: ceil(len(winner) / MOST_SPLITS)] + one_each + disputed
 
 
 def _winner(candidates: list[list[Recorded]], metric: str) -> list[Recorded]:

@@ -55,6 +55,7 @@ class Recorder:
         for entry in journal.entries(self._keys.problem):
             self._admit(entry, checked=False)
         self._suspects = set(self._unchecked)
+        self._disputed = _disputed_keys(self._unchecked.values())
         has_format_1 = any(entry.search is None for entry in self._answers.values())
         self._old_keys = (
             Format1Keys(problem, X, choices) if has_format_1 and not needs_work else None
@@ -149,7 +150,8 @@ class Recorder:
                 values = [(n, self._keys.digest(v)) for n, v in request.params.items()]
                 candidate = request.job.row, *values
                 outcome = outcome_from_json(entry.outcome)
-                recorded.append(Recorded(request, outcome, candidate, entry.key in wanted))
+                marks = entry.key in wanted, entry.key in self._disputed
+                recorded.append(Recorded(request, outcome, candidate, *marks))
         before = self._keys.variables()
         experiment = Experiment(choose_sample(recorded), self._repeat)
         then, after = self._journal.variables(search), self._keys.variables()
@@ -165,3 +167,12 @@ class Recorder:
                 ).agrees_exactly()
             )
         return experiment.agrees_within_noise()
+
+
+def _disputed_keys(searches: Iterable[Mapping[str, Entry]]) -> set[str]:
+    """Those for which two searches have recorded different test scores."""
+    scores = defaultdict(set)
+    for entries in searches:
+        for key, entry in entries.items():
+            scores[key].add(repr(outcome_from_json(entry.outcome).test))
+    return {key for key, found in scores.items() if len(found) > 1}
