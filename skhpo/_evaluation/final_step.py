@@ -18,7 +18,8 @@ from skhpo._learners import exact_learner_of, work_of
 from skhpo._learners.base import class_name
 from skhpo._results.outcome import Job, Outcome
 
-# Lean metrics save about a millisecond, and comparing them with the scorer takes a prediction.
+# For each of a fit's members. Lean metrics save at least a millisecond on each, and comparing them
+# with the scorer takes one prediction.
 MOST_SECONDS_TO_COMPARE = 0.01
 
 
@@ -121,11 +122,8 @@ class FinalStep:
             scorer = self.scorer_on(stage)
             key = likeness(self.fit.split, self.fit.steps[-1], stage.X_fit), "plain"
             ways = [LeanScoring(scorer)]
-            self._scoring = (
-                stage,
-                scorer,
-                Shortcuts(ways, self.verdicts, key, MOST_SECONDS_TO_COMPARE),
-            )
+            most_seconds = MOST_SECONDS_TO_COMPARE * len(self.fit.members)
+            self._scoring = stage, scorer, Shortcuts(ways, self.verdicts, key, most_seconds)
         _, scorer, shortcuts = self._scoring
         # An estimator of the user's own is asked for no more predictions than a plain search needs.
         is_known = class_name(type(model))[0] == "sklearn" or exact_learner_of(model)
