@@ -5,17 +5,23 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from fakes import Shift
 from joblib import parallel_config
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
+from sklearn.callback import ProgressBar
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_regression
+from sklearn.ensemble import VotingRegressor
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
 from skhpo import BlockedGridSearchCV
+from skhpo._learners import Rows
+from skhpo._learners.scikit_learn import logistic_path, paths
 
 X, y = make_regression(90, 8, n_informative=4, noise=40, bias=30, random_state=0)
 X, y = X + 1, y / 50
@@ -121,3 +127,89 @@ def test_a_paths_score_never_answers_for_an_exact_one(scoring, tmp_path):
         exact = search.set_params(sharing="exact").fit(X, y).cv_results_["mean_test_score"]
     theirs = GridSearchCV(Lasso(), **options).fit(X, y).cv_results_["mean_test_score"]
     assert list(exact) == list(theirs) != list(first)
+
+
+def traced(kind, monkeypatch):
+    """A list that gets the number of models that each path of this kind gives."""
+    found, by_value = [], kind.by_value
+    monkeypatch.setattr(
+        kind, "by_value", lambda *given: found.append(len(models := by_value(*given))) or models
+    )
+    return found
+
+
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
+@pytest.mark.parametrize("seed", range(8))
+def test_newtons_path_finds_the_coefficients_of_plain_fits(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    model = LogisticRegression(
+        fit_intercept=bool(seed % 2), class_weight=[None, "balanced", {"up": 3}][seed % 3], **TIGHT
+    )
+    rows = X * rng.uniform(0.1, 10, X.shape[1])
+    labels = np.where(y > 0.5, "up", "down")
+    arguments = {"sample_weight": WEIGHTS * (rng.random(len(y)) > 0.1)} if seed % 4 < 2 else {}
+    path = paths.BY_NAME["LogisticRegression"][seed < 4 or not hasattr(model, "alpha")]
+    values = np.logspace(-3, 3, 5)
+    with monkeypatch.context() as patch:
+        fits, fit = [], LogisticRegression.fit
+        patch.setattr(LogisticRegression, "fit", lambda *a, **k: fits.append(1) or fit(*a, **k))
+        found = path.by_value(clone(model), values, Rows(pd.DataFrame(rows), labels, arguments))
+    assert len(fits) == 1
+    for value in values:
+        plain = clone(model).set_params(solver="newton-cholesky", **{path.parameter: value})
+        expected = plain.fit(rows, labels, **arguments).predict_proba(rows)
+        np.testing.assert_allclose(found[value].predict_proba(rows), expected, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_where_newtons_method_stalls_the_solver_goes_on(monkeypatch):
+    monkeypatch.setattr(logistic_path, "STEP_LENGTHS", [])
+    search = compare(LogisticRegression(**TIGHT), {"C": VALUES}, X, y > 0, scoring="neg_log_loss")
+    assert search.n_fits_ == 2 + 2
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.skipif(not hasattr(LogisticRegression(), "alpha"), reason="needs scikit-learn 1.10")
+def test_no_path_answers_for_a_penalty_that_is_given_twice():
+    search = compare(LogisticRegression(C=0.1), {"alpha": [1.0, 0.5]}, X, y > 0)
+    assert np.isnan(search.cv_results_["mean_test_score"][1])
+
+
+@pytest.mark.parametrize(("shape", "n_models"), [((600, 20), 4), ((1200, 600), 0)])
+def test_a_table_is_decomposed_only_where_that_is_cheaper(shape, n_models, monkeypatch):
+    found = traced(paths.RidgePath, monkeypatch)
+    rows = sparse.random_array(shape, density=0.02, format="csr", rng=0)
+    compare(Ridge(tol=1e-10), {"alpha": VALUES}, rows, rows.sum(axis=1))
+    assert found == [n_models] * 2
+
+
+@pytest.mark.parametrize(("in_place", "memory"), [(True, 1024), (False, 0)])
+def test_a_path_in_a_wrapper_is_traced_once_where_no_part_is_kept(in_place, memory, monkeypatch):
+    found = traced(paths.RidgePath, monkeypatch)
+    steps = [("shift", Shift(by=1.0, in_place=in_place)), ("model", Ridge(fit_intercept=False))]
+    model = TransformedTargetRegressor(Pipeline(steps))
+    options = {"param_grid": {"regressor__model__alpha": VALUES}, "cv": 2, "refit": False}
+    with config_context(working_memory=memory):
+        ours = BlockedGridSearchCV(model, **options, sharing="always").fit(X, y).cv_results_
+    theirs = GridSearchCV(model, **options).fit(X, y).cv_results_
+    np.testing.assert_allclose(ours["mean_test_score"], theirs["mean_test_score"])
+    assert found == [len(VALUES)] * 2
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_model_with_callbacks_gets_plain_fits():
+    model = LogisticRegression().set_callbacks(ProgressBar())
+    search = BlockedGridSearchCV(model, {"C": VALUES}, cv=2, sharing="always", refit=False)
+    assert search.fit(X, y > 0).n_fits_ == 2 * len(VALUES)
+
+
+def test_a_paths_scores_do_not_depend_on_what_other_paths_left_behind():
+    model = VotingRegressor([("lasso", Lasso(tol=0.1)), ("ridge", Ridge())])
+    grid = [
+        {"lasso__alpha": values, "ridge__fit_intercept": [intercept]}
+        for values, intercept in [([0.3, 0.01], True), ([0.01, 0.003], False)]
+    ]
+    search = BlockedGridSearchCV(model, grid, cv=2, sharing="always", refit=False)
+    shared = search.fit(WIDE, y).cv_results_["mean_test_score"]
+    with config_context(working_memory=0):
+        assert list(search.fit(WIDE, y).cv_results_["mean_test_score"]) == list(shared)

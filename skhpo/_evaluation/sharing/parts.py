@@ -11,6 +11,7 @@ from skhpo._evaluation.sharing.growth import Growth, find_growth
 from skhpo._evaluation.sharing.steps import Step, children, decompose
 from skhpo._learners import Reducer, WarmPath, path_of, reducer_of
 from skhpo._learners.wrappers import Wrapper, wrapper_of
+from skhpo._sklearn import has_callbacks
 from skhpo._space.identity import is_number
 
 
@@ -143,6 +144,6 @@ def _can_stand_in(step: Step) -> bool:
 def _penalty(step: Step) -> Penalty | None:
     path = path_of(step.template, step.params)
     value: Any = step.params.get(path.parameter) if path else None
-    if not (path and is_number(value) and 0 < value < inf):
+    if not (path and is_number(value) and 0 < value < inf) or has_callbacks(step.template):
         return None
     return Penalty(path, value) if path.applies(vars(step.template) | step.params) else None

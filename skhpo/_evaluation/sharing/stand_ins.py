@@ -107,6 +107,8 @@ class StandIns:
                 return reducer.finish(fresh, self._once(memo, part, key, groundwork, data), X)
             memo = Memo(0)  # its key leaves out parameters that a plain fit depends on
         model = self._derive(part, fresh, Rows(X, y, arguments), memo) if method == "fit" else None
+        if part.penalty and model is not None:
+            memo = self.own or memo  # its last digits depend on the other values of its path
         model, output = self._once(memo, part, key, fit, data) if model is None else (model, None)
         # A step may change as it transforms, which the learners that we know do not.
         is_shareable = self.quick or exact_learner_of(model)
@@ -124,8 +126,13 @@ class StandIns:
             values = (
                 each.penalty.value for each in leaves if each.penalty and each.key == part.key
             )
-            trace = partial(penalty.path.by_value, shallow_copy(fresh), values, rows)
-            return self._once(self.own, part, part.key, trace, rows[:2]).get(penalty.value)
+            # Kept in any case: a path is small, and never writes into its rows.
+            if part.key not in self.own.entries:
+                self.has_fitted = True
+                self.own.entries[part.key] = penalty.path.by_value(
+                    shallow_copy(fresh), values, rows
+                )
+            return self.own.entries[part.key].get(penalty.value)
         if not growth or not growth.learner.safe_arguments.issuperset(rows.arguments):
             return None
 

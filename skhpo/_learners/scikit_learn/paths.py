@@ -17,15 +17,23 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn import config_context
 from sklearn.linear_model import enet_path
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
 from skhpo._learners.base import shallow_copy
+from skhpo._learners.scikit_learn.logistic_path import newton_path
 from skhpo._sklearn import check_parameters, check_weights
 
 MOST_DENSE_VALUES = 2**24  # a sparse table up to this size is made dense
 # An eigenvalue is only as precise as the largest one. Beyond this ratio, too few digits are left.
 WORST_CONDITION = 1e9
 NEGLIGIBLE = 1e-9  # of a column's mean, relative to one of its values
+# Costs, in operations of a matrix product that take as long. Rough, from timing random tables.
+CHECKING_OPERATIONS = 5e7  # of one fit's input
+SPARSE_FIT_OPERATIONS = 3000  # for each stored value
+DECOMPOSITION_OPERATIONS = 6  # times the cube of the matrix's side
+MOST_NEWTON_FEATURES = 500  # the cost of a Hessian grows with their square
+UNSET = "deprecated"  # the default of a parameter that scikit-learn is phasing out
 MODELS_PER_PRODUCT = 25  # bounds the memory of predictions that are made together
 
 
@@ -73,7 +81,47 @@ class WarmPath:
 
 class LogisticPath(WarmPath):
     def applies(self, params: Mapping[str, Any]) -> bool:
-        return bool(params["solver"] != "liblinear")  # it cannot start warm
+        is_overruled = self.parameter == "alpha" and params.get("C", UNSET) != UNSET
+        return not is_overruled and params["solver"] != "liblinear"  # it cannot start warm
+
+    def models(self, fresh: Any, values: Sequence[float], rows: Rows) -> Iterator[Any]:
+        # A plain fit checks the parameters and the rows.
+        yield (first := next(super().models(fresh, values, rows)))
+        fresh = shallow_copy(first)
+        is_l2 = not first.l1_ratio and getattr(first, "penalty", UNSET) in (UNSET, "l2")
+        is_narrow = first.n_features_in_ <= min(len(rows.y), MOST_NEWTON_FEATURES)
+        n_found = 1
+        if is_l2 and is_narrow and len(first.classes_) == 2 and not issparse(rows.X):
+            for model in self._by_newton(first, values[1:], rows):
+                n_found += 1
+                yield model
+        yield from super().models(fresh, values[n_found:], rows)
+
+    def _by_newton(self, first: Any, values: Sequence[float], rows: Rows) -> Iterator[Any]:
+        X, y = np.asarray(rows.X, np.float64), np.ravel(rows.y)
+        width, is_positive = X.shape[1], y == first.classes_[1]
+        weights = check_weights(rows.arguments.get("sample_weight"), X, dtype=np.float64)
+        by_class = compute_class_weight(
+            first.class_weight, classes=first.classes_, y=y, sample_weight=weights
+        )
+        # Without an intercept its column is zero, and a penalty keeps it there.
+        X = np.column_stack([X, np.full(len(X), float(first.fit_intercept))])
+        is_penalised = np.append(np.ones(width), not first.fit_intercept)
+        solutions = newton_path(
+            X,
+            is_positive,
+            weights * by_class[is_positive.astype(int)],
+            np.append(first.coef_, first.intercept_).astype(np.float64),
+            (float(value) ** -self.sign * is_penalised for value in values),  # alpha is 1 / C
+            tol=first.tol,
+            max_iter=first.max_iter,
+        )
+        for value, (solution, n_steps) in zip(values, solutions, strict=False):
+            coef = solution.astype(first.coef_.dtype)
+            fitted = {"coef_": coef[None, :width], "intercept_": coef[width:]}
+            yield shallow_copy(
+                first, n_iter_=np.array([n_steps]), **fitted, **{self.parameter: value}
+            )
 
 
 class ElasticNetPath(WarmPath):
@@ -104,7 +152,7 @@ class RidgePath(WarmPath):
         return not (params["positive"] or params["max_iter"] or is_stochastic)
 
     def models(self, fresh: Any, values: Sequence[float], rows: Rows) -> Iterator[Any]:
-        if issparse(rows.X) and np.prod(rows.X.shape) > MOST_DENSE_VALUES:
+        if not _is_worth_decomposing(rows.X, len(values)):
             return iter(())
         data = _centred(fresh, rows)
         X, y = data.X, data.y.reshape(len(data.y), -1)
@@ -117,6 +165,16 @@ class RidgePath(WarmPath):
         coefs = coefs[:, 0] if y.shape[1] == 1 else coefs
         found = [{"n_iter_": None, "solver_": "svd"}] * len(values)
         return _linear_models(fresh, values, coefs, found, data, rows.inputs)
+
+
+def _is_worth_decomposing(X: Any, n_values: int) -> bool:
+    """Whether that takes fewer operations than a plain ridge regression for each value."""
+    short, long = sorted(map(float, np.shape(X)))
+    if issparse(X) and short * long > MOST_DENSE_VALUES:
+        return False
+    plain = SPARSE_FIT_OPERATIONS * X.nnz if issparse(X) else long * short**2 + short**3 / 3
+    path = 2 * long * short**2 + DECOMPOSITION_OPERATIONS * short**3
+    return bool(path < n_values * (plain + CHECKING_OPERATIONS))
 
 
 class _Centred(NamedTuple):
