@@ -4,6 +4,8 @@ import importlib
 import inspect
 import tempfile
 import warnings
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
 from time import process_time
@@ -72,7 +74,7 @@ def sizes_and_prefixes(folder, share):
     sizes = [25, 50, 100, 150, 200, 300]
     boosting = model_grid(learning_rate=[0.03, 0.1], num_leaves=[15, 31], n_estimators=sizes)
     logistic = encoded(LogisticRegression(max_iter=1000))
-    penalties = model_grid(C=np.logspace(-3, 2, 20))
+    penalties = model_grid(alpha=np.logspace(3, -2, 20))
     forest = Pipeline([("model", RandomForestRegressor(random_state=0))])
     trees = model_grid(max_features=[0.5, 1.0], n_estimators=[25, 50, 100, 150, 200])
     neighbors = Pipeline(
@@ -127,7 +129,7 @@ def parts(folder, share):
     voting = VotingClassifier(members, voting="soft")
     grid = {"weights": list(product([1, 2, 3], [1, 2], [1, 2]))}
     yield "phoneme, voting weights", voting, grid, phoneme
-    yield "phoneme, one voter", voting, {"logistic__C": np.logspace(-3, 2, 10)}, phoneme
+    yield "phoneme, one voter", voting, {"logistic__alpha": np.logspace(3, -2, 10)}, phoneme
     selector = SelectKBest(partial(mutual_info_classif, random_state=0))
     selecting = Pipeline([scale, ("select", selector), ("model", logistic)])
     yield "credit 3,000, best k", selecting, {"select__k": range(2, 22, 2)}, credit
@@ -182,38 +184,46 @@ def searches(estimator, grid, X, y):
     return calls
 
 
-def measure(tasks, repeats):
-    """Print a row for each task, and return our gains over GridSearchCV and the fastest peer."""
-    ratios = []
-    for name, estimator, grid, (X, y) in tasks:
-        seconds, fitted = best_times(searches(estimator, grid, X, y), repeats, process_time)
-        for split in range(N_FOLDS):
-            ours, theirs = (fitted[n].cv_results_[f"split{split}_test_score"] for n in NAMES[:2])
-            np.testing.assert_array_equal(ours, theirs)
-        ours, *peers = seconds.values()
-        ratios.append((peers[0] / ours, min(peers) / ours))
-        times = (f"{seconds[n]:.2f}" if n in seconds else "" for n in NAMES)
-        print_row(name, *times, *map("{:.2f}x".format, ratios[-1]))
-    return ratios
+def measure(task, repeats):
+    """The task's row of the table, and our gains over GridSearchCV and the fastest peer."""
+    name, estimator, grid, (X, y) = task
+    warnings.simplefilter("ignore")
+    threadpool_limits(1)
+    seconds, fitted = best_times(searches(estimator, grid, X, y), repeats, process_time)
+    for split in range(N_FOLDS):
+        ours, theirs = (fitted[n].cv_results_[f"split{split}_test_score"] for n in NAMES[:2])
+        np.testing.assert_array_equal(ours, theirs, err_msg=name)
+    ours, *peers = seconds.values()
+    gains = peers[0] / ours, min(peers) / ours
+    return (name, *(f"{seconds[n]:.2f}" if n in seconds else "" for n in NAMES)), gains
+
+
+def print_gains(cells, gains):
+    print_row(*cells, *map("{:.2f}x".format, gains))
 
 
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--share", type=float, default=1, help="of the rows, for a quick check")
     parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=2, help="tasks that are timed side by side")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    threadpool_limits(1)
     print_row("CPU seconds", *NAMES, "over Grid", "over fastest")
-    ratios = {
-        tasks.__name__.replace("_", " "): measure(
-            tasks(options.data, options.share), options.repeats
-        )
-        for tasks in (parts, sizes_and_prefixes)
-    }
-    for name, rows in (ratios | {"all": np.vstack(list(ratios.values()))}).items():
-        print_row(f"geometric mean, {name}", *[""] * 4, *map("{:.2f}x".format, gmean(rows)))
-    measure(nothing_shared(options.data, options.share), 3 * options.repeats)
+    gains = defaultdict(list)
+    with ProcessPoolExecutor(options.jobs) as pool:
+        pending = [
+            (tasks.__name__.replace("_", " "), pool.submit(measure, task, options.repeats))
+            for tasks in (sizes_and_prefixes, parts)
+            for task in tasks(options.data, options.share)
+        ]
+        for group, future in pending:
+            print_gains(*(row := future.result()))
+            gains[group].append(row[1])
+    for name, rows in (gains | {"all": np.vstack(list(gains.values()))}).items():
+        print_gains([f"geometric mean, {name}", *[""] * len(NAMES)], gmean(rows))
+    for task in nothing_shared(options.data, options.share):  # alone, as the gap is small
+        print_gains(*measure(task, 3 * options.repeats))
 
 
 if __name__ == "__main__":
