@@ -62,7 +62,7 @@ class LearnerPrior(Prior):
     def most_slowdown(self, point: Floats, n_rounds: int) -> float:
         return max((b.most_slowdown(point, n_rounds) for b in self._holders(point)), default=1.0)
 
-    def slowed(self, point: Floats, slowdown: float) -> Floats:
+    def slowed(self, point: Floats, slowdown: float) -> tuple[Floats, float]:
         return next(self._holders(point)).slowed(point, slowdown)
 
     def _holders(self, point: Floats) -> Iterator[Branch]:
@@ -178,11 +178,13 @@ class Branch:
         most_rounds = settings.get(prior.rounds, [prior.own_rounds])[0]
         return float(np.fmin(rate / lowest, most_rounds / n_rounds))
 
-    def slowed(self, point: Floats, slowdown: float) -> Floats:
+    def slowed(self, point: Floats, slowdown: float) -> tuple[Floats, float]:
         column, moved = self.columns["learning_rate"], np.nan_to_num(point, nan=0.5)
         rate = self._settings(point[None])["learning_rate"][0]
         moved[column] = _nearest(self._space.dimensions[column], float(f"{rate / slowdown:.2g}"))
-        return np.asarray(self._space.snap(moved[None])[0])
+        moved = self._space.snap(moved[None])[0]
+        lower = self._settings(moved[None])["learning_rate"][0]
+        return moved, float(rate / lower) if lower > 0 else np.inf
 
     def _settings(self, points: Floats) -> dict[str, Floats]:
         return {n: np.interp(points[:, c], GRID, self._values[n]) for n, c in self.columns.items()}

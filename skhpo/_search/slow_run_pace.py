@@ -33,14 +33,16 @@ class SlowRunPace:
             return
         self._seconds += outcome.fit_time + outcome.score_time
         self._work += outcome.work
-        left, now = self._end - time(), time()
-        share_left = left / max(self._end - self._start, 1e-9)
-        work = left / self._n_turns * self._work / max(self._seconds, 1e-9)
+        share_left = (self._end - time()) / max(self._end - self._start, 1e-9)
         # A search that is on course to finish in time is the same as without a limit.
         is_behind = self._progress() < 1 - share_left
-        if not self._is_due and is_behind and share_left < MOST_SHARE:
-            self._is_due = self._slow_runs.is_due(work)
-        if self._is_due:
-            is_stopped = not self._deadline.at  # by a callback
-            self._slow_runs.budget = Budget(0.0 if is_stopped else work, self._n_runs)
-            self._deadline.at = min(self._deadline.at, now)
+        may_end = not self._is_due and is_behind and share_left < MOST_SHARE
+        if may_end and self._slow_runs.is_due(self._budget().work):
+            self._is_due, self._slow_runs.budget = True, self._budget
+            self._deadline.at = min(self._deadline.at, time())
+
+    def _budget(self) -> Budget:
+        if not self._deadline.at:  # a callback has stopped the search
+            return Budget()
+        seconds = (self._end - time()) / self._n_turns
+        return Budget(seconds * self._work / max(self._seconds, 1e-9), self._n_runs)

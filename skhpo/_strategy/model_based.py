@@ -105,7 +105,7 @@ class ModelBasedStrategy:
         self._opening = Opening(race, space, options.start)
         self._n_probes = min(N_PROBES, self._opening.end) if options.probes_splits else 0
         self._taken = self._opening.taken
-        self.slow_runs = SlowRuns(race, space, options.start.prior, options.start.seed)
+        self.slow_runs = SlowRuns(race, space, options.start.prior, self._taken, options.start.seed)
         self._backlog: list[Job] = []
         self._shortlist: list[Start] = []
         self._ran_out = False
@@ -154,7 +154,7 @@ class ModelBasedStrategy:
             self._backlog.clear()
             self._start(1)
         n_started = int(self.record.done.any(axis=1).sum())
-        slow = self.slow_runs.last(self._taken, self.options.n_iter - n_started)
+        slow = self.slow_runs.last(self.options.n_iter - n_started)
         return self.race.close([self.record.add(row) for row in slow])
 
     def prospects(self) -> list[Prospect]:
@@ -252,8 +252,7 @@ class ModelBasedStrategy:
             self._queue_from_design()
 
     def _queue_slow_run(self) -> None:
-        for row in self.slow_runs.regular(self._taken) if self._room() else ():
-            self._taken.add(identity(row.params))
+        for row in self.slow_runs.regular() if self._room() else ():
             self._queue_rest(self.record.add(row))
 
     def _finish(self, size: int) -> None:

@@ -62,9 +62,9 @@ class Prior:
         """By what factor the space lets a booster's rate fall, and its rounds grow."""
         return 1.0
 
-    def slowed(self, point: Floats, slowdown: float) -> Floats:
-        """The point with its learning rate divided by about this factor."""
-        return point
+    def slowed(self, point: Floats, slowdown: float) -> tuple[Floats, float]:
+        """The point with its learning rate divided by about this factor, and the true factor."""
+        return point, 1.0
 
 
 class Preference:

@@ -6,12 +6,15 @@ from lightgbm import LGBMRegressor
 from searches import assert_same_results
 from sklearn.base import clone
 from sklearn.datasets import make_friedman1
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import Pipeline
 
 from skhpo import GPBayesSearchCV, Integer, Real, TPESearchCV
 from skhpo._results.record import Record
 from skhpo._search.priors import LearnerPrior
 from skhpo._space import Space
+from skhpo._strategy.slow_runs import SlowRuns
 
 X, y = make_friedman1(240, 5, noise=2, random_state=0)
 MODEL = LGBMRegressor(verbose=-1, n_jobs=1)
@@ -29,7 +32,7 @@ def clock(monkeypatch):
     now, store = [1.0], Record.store
 
     def timed_store(record, job, outcome):
-        outcome.work = outcome.fit_time = outcome.curve.rounds[-1]
+        outcome.work = outcome.fit_time = outcome.curve.rounds[-1] if outcome.curve else 30
         outcome.score_time = 0.0
         now[0] += outcome.fit_time
         store(record, job, outcome)
@@ -92,9 +95,53 @@ def test_a_slow_run_stays_in_the_space(change):
             assert value in allowed if is_listed else allowed.low <= value <= allowed.high
 
 
-def test_a_slow_run_obeys_the_constraint(clock):
-    search = fit(GPBayesSearchCV, constraint=lambda params: params["learning_rate"] > 0.08)
-    assert min(search.cv_results_["param_learning_rate"]) > 0.08
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        lambda params: params["learning_rate"] > 0.08,
+        lambda params: params["learning_rate"] > 0.04,
+        lambda params: params["n_estimators"] < 40,
+    ],
+)
+def test_a_constraint_is_obeyed_and_wastes_no_time(constraint, clock):
+    search = fit(TPESearchCV, constraint=constraint)
+    assert all(map(constraint, search.cv_results_["params"]))
+    assert 0.75 * 3000 < clock[0] < 1.3 * 3000
+
+
+@pytest.mark.parametrize("rates", [[0.1, 0.001], [0.3, 0.01, 0.1], [0.1, 0.05]])
+def test_listed_rates_neither_waste_the_time_nor_overrun_it(rates, clock):
+    search = fit(TPESearchCV, SPACE | {"learning_rate": rates, "num_leaves": Integer(3, 200)})
+    assert 0.75 * 3000 < clock[0] < 1.3 * 3000
+    settings = [(p["learning_rate"], p["num_leaves"]) for p in search.cv_results_["params"]]
+    assert len(set(settings)) == len(settings)
+
+
+def test_there_is_none_while_another_learner_is_ahead(clock, monkeypatch):
+    last, taken = SlowRuns.last, []
+    monkeypatch.setattr(SlowRuns, "last", lambda *arguments: taken.extend(last(*arguments)) or [])
+    boosters = {"model": [MODEL]} | {f"model__{name}": each for name, each in SPACE.items()}
+    space = [boosters, {"model": [Ridge()], "model__alpha": Real(1e-3, 1, log=True)}]
+    search = TPESearchCV(Pipeline([("model", Ridge())]), space, n_iter=500, max_time=6000, cv=3)
+    search.set_params(random_state=0).fit(X, X.sum(axis=1) + y / 30)
+    assert isinstance(search.best_params_["model"], Ridge)
+    assert not taken and clock[0] > 6000
+
+
+@pytest.mark.parametrize("stops", [False, True])
+def test_spare_time_buys_other_slow_runs_unless_a_callback_has_stopped(stops, clock, monkeypatch):
+    last, runs = SlowRuns.last, []
+
+    def last_and_stop_the_clock(*arguments):
+        if rows := last(*arguments):
+            runs.extend((row.params["learning_rate"], row.params["num_leaves"]) for row in rows)
+            monkeypatch.setattr("skhpo._search.slow_run_pace.time", lambda now=clock[0]: now)
+            assert len(set(runs)) == len(runs)
+        return rows
+
+    monkeypatch.setattr(SlowRuns, "last", last_and_stop_the_clock)
+    fit(TPESearchCV, callback=lambda row: stops and bool(runs))
+    assert len(runs) == 1 if stops else len(runs) > 1
 
 
 def test_a_callback_stops_the_search_without_one(clock):
