@@ -18,7 +18,7 @@ class BuiltParams(dict[str, Any]):
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return isinstance(value, (float, int, Real)) and not isinstance(value, bool)  # `Real` is slow
 
 
 def identity(value: Any, of_object: Callable[[Any], Hashable] = id) -> Hashable:

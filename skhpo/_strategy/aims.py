@@ -117,6 +117,8 @@ class Aims:
         """For each aim, the score to beat: that of the best complete row that meets it."""
         complete = self._complete[rows]
         bars = self.bars(scores, rows, complete if complete.any() else ~complete)
+        if np.isfinite(bars).all():
+            return bars
         # Where none does, any row that is not among the poorest is a gain.
         least = min(
             np.quantile(scores, FLOOR_QUANTILE), bars.min(where=bars > -np.inf, initial=np.inf)

@@ -59,14 +59,14 @@ class Kernel:
         self.theta, self.ordered = theta, ordered
         self.lengths = np.exp(theta[:-4])
         self.shared, self.own, self.nugget, self.noise = np.exp(theta[-4:])
+        self._columns, self._unordered = np.flatnonzero(ordered), np.flatnonzero(~ordered)
 
     def correlation(self, a: Floats, b: Floats) -> Floats:
         """Matérn 5/2 between two sets of points. Unequal unordered values are 1 apart."""
-        lengths = self.lengths[self.ordered]
-        columns = np.flatnonzero(self.ordered)
+        columns, lengths = self._columns, self.lengths[self._columns]
         left, right = a[:, columns] / lengths, b[:, columns] / lengths
         squared = (left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1) - 2 * left @ right.T
-        for column in np.flatnonzero(~self.ordered):
+        for column in self._unordered:
             squared += (a[:, column, None] != b[:, column]) / self.lengths[column] ** 2
         return _matern(np.sqrt(5 * np.maximum(squared, 0)))
 

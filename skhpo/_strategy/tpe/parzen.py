@@ -33,6 +33,7 @@ class Parzen:
         weights = np.append(weights, PRIOR_WEIGHT * weights.mean() if len(weights) else 1.0)
         self.weights = weights / weights.sum()
         self._inside = ndtr((1 - self.centres) / bandwidths) - ndtr(-self.centres / bandwidths)
+        self._log_scales = np.log(np.sqrt(2 * np.pi) * bandwidths * self._inside)
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         """Draw points, shape (n, n_columns).
@@ -53,33 +54,32 @@ class Parzen:
         largest = terms.max(axis=1)
         return np.asarray(largest + np.log(np.exp(terms - largest[:, None]).sum(axis=1)))
 
-    def log_kernels(self, points: Floats) -> Floats:
+    def log_kernels(self, points: Floats, which: slice = slice(None)) -> Floats:
         """Each kernel's log density, shape (n_points, n_kernels + 1); the prior is last."""
-        total = np.zeros((len(points), len(self.centres)))
+        total = np.zeros((len(points), len(self.centres[which])))
         for column, dimension in enumerate(self.space.dimensions):
             positions = points[:, column]
             if dimension.size is None:
-                total += self._log_normal(column, positions)
+                total += self._log_normal(column, positions, which)
             elif dimension.size > 1:
                 distinct, inverse = np.unique(positions, return_inverse=True)
-                total += self._log_mass(column, distinct)[inverse]
+                total += self._log_mass(column, distinct, which)[inverse]
         return total
 
-    def _log_normal(self, column: int, positions: Floats) -> Floats:
-        bandwidth = self.bandwidths[column]
-        z = (positions[:, None] - self.centres[:, column]) / bandwidth
-        logs = -0.5 * z**2 - np.log(np.sqrt(2 * np.pi) * bandwidth * self._inside[:, column])
+    def _log_normal(self, column: int, positions: Floats, which: slice) -> Floats:
+        z = (positions[:, None] - self.centres[which, column]) / self.bandwidths[column]
+        logs = -0.5 * z**2 - self._log_scales[which, column]
         logs[np.isnan(logs)] = 0.0
         return np.asarray(logs)
 
-    def _log_mass(self, column: int, positions: Floats) -> Floats:
-        centres, bandwidth = self.centres[:, column], self.bandwidths[column]
+    def _log_mass(self, column: int, positions: Floats, which: slice) -> Floats:
+        centres, bandwidth = self.centres[which, column], self.bandwidths[column]
         inactive = np.isnan(positions)
         lower, upper = self.space.dimensions[column].cell(np.where(inactive, 0, positions)[:, None])
         width = upper - lower
         if self.space.ordered[column]:
             mass = ndtr((upper - centres) / bandwidth) - ndtr((lower - centres) / bandwidth)
-            mass /= self._inside[:, column]
+            mass /= self._inside[which, column]
         else:
             mass = (1 - bandwidth) * (positions[:, None] == centres) + bandwidth * width
         logs = np.log(np.maximum(np.where(np.isnan(centres), width, mass), 1e-300))

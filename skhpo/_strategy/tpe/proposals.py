@@ -64,6 +64,7 @@ def propose(
     log_good += Feasibility(space, points, np.isnan(scores)).log_weight(draws)
     log_good += guidance.log_weight(draws) if guidance else 0.0
     n_kernels = len(bad_density.weights)
+    on_draws = Parzen(space, draws, np.ones(len(draws)), bad_density.bandwidths)
     chosen: dict[Hashable, Floats] = {}
     for _ in range(len(draws)):
         best = int(np.argmax(log_good - log_bad))
@@ -74,8 +75,8 @@ def propose(
         if len(chosen) == n + n_listed:
             break
         # Until its score is known a pick counts as bad, which keeps the next one away from it.
-        pick = Parzen(space, draws[[best]], np.ones(1), bad_density.bandwidths)
-        log_bad = np.logaddexp(log_bad, pick.log_kernels(draws)[:, 0] - math.log(n_kernels))
+        log_pick = on_draws.log_kernels(draws, slice(best, best + 1))[:, 0]
+        log_bad = np.logaddexp(log_bad, log_pick - math.log(n_kernels))
     stream = space.stream(rng, taken)
     while len(chosen) < n and (point := next(stream, None)) is not None:
         chosen.setdefault(space.key(point), point)
