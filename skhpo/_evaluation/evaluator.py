@@ -68,7 +68,7 @@ class Evaluator:
             X,
             choices,
             planner.waypoints,
-            self._repeat,
+            self.repeat,
             needs_work=needs_work,
         )
         self._record: Callable[[Job, Outcome], None]
@@ -193,7 +193,7 @@ class Evaluator:
                 batch = Batch(self, [ticket])
                 yield batch.fits[0], batch
 
-    def _repeat(self, requests: list[Request]) -> list[Outcome]:
+    def repeat(self, requests: list[Request]) -> list[Outcome]:
         """Evaluate with a new evaluator, so that no cached step or checkpoint hides a change."""
         planner = Planner(self.problem, self.planner.continuation, many_rounds=False)
         evaluator = Evaluator(planner, self._X, self._workers, None, ())

@@ -5,6 +5,7 @@ from typing import Any
 from joblib import effective_n_jobs
 
 from skhpo._evaluation.evaluator import Evaluator
+from skhpo._evaluation.interrupts import interruptible
 from skhpo._evaluation.jobs import Request
 from skhpo._evaluation.journal.store import Journal
 from skhpo._evaluation.sharing.planning import Planner
@@ -72,14 +73,15 @@ def _run_rounds(
         record.outcomes |= {job: record.outcomes.pop(job) for job in jobs if record.done[job]}
 
     while True:
-        closing = deadline.passed
-        if closing and (finished := speculation.better_winner()):
-            run_round(finished, closing=True)
-        with blas_threads(1):  # the thread count would change the last bits, and the proposals
-            jobs = strategy.closing_round() if closing else strategy.next_round()
-        jobs = curves.to_extend(closing=closing) + jobs
-        evaluator.keep_checkpoints(plan.live_candidates())
-        if not jobs:
-            return
-        speculation.note_new_rows()
-        run_round([curves.complete(plan.request(job)) for job in jobs], closing=closing)
+        with interruptible():  # NumPy, for one, may turn Ctrl-C into a TypeError
+            closing = deadline.passed
+            if closing and (finished := speculation.better_winner()):
+                run_round(finished, closing=True)
+            with blas_threads(1):  # the thread count would change the last bits, and the proposals
+                jobs = strategy.closing_round() if closing else strategy.next_round()
+            jobs = curves.to_extend(closing=closing) + jobs
+            evaluator.keep_checkpoints(plan.live_candidates())
+            if not jobs:
+                return
+            speculation.note_new_rows()
+            run_round([curves.complete(plan.request(job)) for job in jobs], closing=closing)

@@ -12,6 +12,7 @@ from skhpo._evaluation.journal.fingerprint import Fingerprint
 from skhpo._evaluation.journal.keys import problem_parts
 from skhpo._evaluation.journal.store import Journal
 from skhpo._evaluation.sharing.planning import Planner
+from skhpo._evaluation.workers.pool import open_workers
 from skhpo._results.record import Record
 from skhpo._search.autologging import without_autologging
 from skhpo._search.carry_over import carry_over
@@ -45,7 +46,7 @@ class WarmStartMixin:
             carry_over(self, self._record, plan, planner)
         elif self.warm_start and history and (earlier := _load_rows(self, history, plan)):
             carry_over(self, earlier, plan, planner)
-            _check_scores(plan, planner, inputs.X)
+            _check_scores(self, plan, planner, inputs.X)
         if history:
             history.begin(plan.record)
         self._setup, self._problem = setup, _without_data(problem)
@@ -95,7 +96,7 @@ def _load_rows(search: Any, history: History, plan: Plan) -> Record | None:
     return history.load(plan.record, listed, lambda some: locate(space, some, own).params.values())
 
 
-def _check_scores(plan: Plan, planner: Planner, X: Any) -> None:
+def _check_scores(search: Any, plan: Plan, planner: Planner, X: Any) -> None:
     """Repeat a few of the rows from a journal, if the user's own code may score otherwise now."""
     record = plan.record
     usable = ~record.failed & ~record.barred
@@ -110,9 +111,10 @@ def _check_scores(plan: Plan, planner: Planner, X: Any) -> None:
             request = plan.request(job)
             plain = replace(request, params=planner.without_early_stopping(request.params))
             recorded.append(Recorded(plain, replace(outcome, train={}), job.row, wanted=True))
-    evaluator = Evaluator(planner, X, None, None, ())
-    with without_autologging():
-        agrees = Experiment(choose_sample(recorded), evaluator._repeat).agrees_within_noise()
+    options = search.n_jobs, search.pre_dispatch, search.fit_timeout
+    with without_autologging(), open_workers(*options) as workers:
+        evaluator = Evaluator(planner, X, workers, None, ())
+        agrees = Experiment(choose_sample(recorded), evaluator.repeat).agrees_within_noise()
     plan.n_checks = evaluator.n_fits
     if not agrees:
         raise ValueError(

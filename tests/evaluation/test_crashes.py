@@ -95,6 +95,28 @@ except KeyboardInterrupt:
     assert printed.splitlines() == ["[{'shift__seconds': 0}] ['complete']", "[] [['fits']]", "1"]
 
 
+def test_timed_workers_and_their_files_do_not_outlive_a_killed_search(tmp_path):
+    script = """
+import os, signal, time
+from fakes import Bowl, numbered_rows
+from skhpo import BlockedGridSearchCV
+def kill_and_hang(*_, search=os.getpid()):
+    os.kill(search, signal.SIGKILL)
+    time.sleep(100)
+search = BlockedGridSearchCV(Bowl(), {"a": [0]}, scoring=kill_and_hang, fit_timeout=900)
+search.fit(*numbered_rows())
+"""
+    ended = subprocess.run(  # it returns once the last process has closed the pipes
+        [sys.executable, "-c", script],
+        cwd=Path(__file__).parents[1],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        capture_output=True,
+        timeout=60,
+    )
+    assert ended.returncode == -signal.SIGKILL
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_huge_grid_is_refused_under_a_memory_cap():
     script = """
 import resource

@@ -3,6 +3,8 @@
 import itertools
 import multiprocessing
 import os
+import pickle
+import signal
 import sys
 import threading
 import time
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fakes import Shift
 from joblib import parallel_config
 from searches import assert_same_results, each_search, make
 from sklearn import config_context, get_config
@@ -18,9 +21,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from skhpo import BlockedGridSearchCV, Integer, Real, TPESearchCV
-from skhpo._evaluation.workers import calls, dispatch, spare
+from skhpo._evaluation.workers import calls, dispatch, processes, spare
 from skhpo._search.progress import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore:Most of the")
@@ -212,6 +216,69 @@ def test_a_fit_that_hangs_is_killed_once_and_nothing_is_left(tmp_path):
     assert search.best_score_ == pytest.approx(expected)
     assert set(multiprocessing.active_children()) <= before[0]
     assert set(threading.enumerate()) <= before[1]
+
+
+def test_a_step_that_hangs_costs_each_candidate_one_time_limit(monkeypatch):
+    def run(self, function, flag):
+        task = function.args[2]
+        if pickle.loads(pickle.dumps(task)).fits[0].members[0].params["shift__by"]:
+            killed.append(task)
+            raise calls.TimedOut("It was killed.")
+        return function.args[1](*pickle.loads(pickle.dumps(function.args[2:])))
+
+    killed = []
+    monkeypatch.setattr(processes.TimedWorkers, "_run", run)
+    grid = {"shift__by": [0, 1], "uneven__a": [0, 1]}
+    search = BlockedGridSearchCV(make_pipeline(Shift(), Uneven()), grid, cv=5, fit_timeout=1)
+    with pytest.warns(FitFailedWarning, match="timed out"):
+        search.fit(X, y)
+    assert list(search.cv_results_["status"]) == ["complete", "complete", "failed", "failed"]
+    assert len(killed) == 2
+
+
+def test_a_recall_waits_for_an_import_and_holds_even_if_it_is_caught(tmp_path, monkeypatch):
+    def fit():
+        __import__("slow_library")
+        try:
+            for _ in range(6000):
+                time.sleep(0.01)
+        except KeyboardInterrupt:
+            raise TypeError from None
+
+    (tmp_path / "slow_library.py").write_text("import time\nfor _ in range(20): time.sleep(0.01)")
+    monkeypatch.syspath_prepend(tmp_path)
+    (flag := tmp_path / "flag").touch()
+    assert processes._run_until_recalled(flag, fit).interrupted
+    assert sys.modules.pop("slow_library")
+
+
+@each_search
+def test_ctrl_c_is_not_mistaken_for_the_error_that_a_library_makes_of_it(kind):
+    def callback(row):
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            raise TypeError from None
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            make(kind, Uneven(), {"a": range(4)}, callback=callback).fit(X, y)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def test_the_fits_that_check_a_warm_start_have_the_time_limit_too(tmp_path, monkeypatch):
+    def hang(*_):
+        raise calls.TimedOut("It was killed.")
+
+    options = {"n_iter": 3, "journal": tmp_path / "j.db", "warm_start": True}
+    search = make("TPESearchCV", Uneven(), {"a": Real(0, 1)}, **options).fit(X, y)
+    monkeypatch.setattr(processes.TimedWorkers, "_run", hang)
+    FITS.clear()
+    with pytest.raises(ValueError, match="repeating some of them gave others"):
+        clone(search).set_params(fit_timeout=1).fit(X, y)
+    assert not FITS
 
 
 def test_threads_refuse_a_timeout_before_any_fit():

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from math import inf
 from queue import Empty, SimpleQueue
 from time import monotonic, time
@@ -109,10 +110,15 @@ class Dispatcher:
         alone: bool = False,
     ) -> None:
         """Run the chunks, and wait for all wanted tasks."""
-        chunks = (chunk for chunk in chunks if any(map(client.wants, chunk[0])))
-        chunk = next(chunks, None)
+        chunks = iter(chunks)
+
+        def next_wanted(*held: Chunk) -> Chunk | None:
+            return next((c for c in chain(held, chunks) if any(map(client.wants, c[0]))), None)
+
+        chunk = next_wanted()
         self._spare.follow(guess)
         while True:
+            chunk = chunk and next_wanted(chunk)  # its row may have timed out while it waited
             if deadline.passed:
                 if self.has_scores:
                     return
@@ -121,7 +127,7 @@ class Dispatcher:
                 self._free_stuck_workers(alone=alone)
             while chunk and len(self.errands) < (1 if alone else self._n_places()):
                 self._submit(chunk, client, deadline, alone=alone)
-                chunk = next(chunks, None)
+                chunk = next_wanted()
             if chunk:
                 self._recall(len(self.errands) if alone else self._chunker.n_unsent)
             elif not any(errand.wanted for errand in self.errands.values()):
@@ -132,8 +138,11 @@ class Dispatcher:
             self._collect()
 
     def _n_places(self) -> int:
-        """A queue hides the round trip of quick tasks, but would trap them behind guesses."""
-        is_quick = self._chunker.fit_seconds < TASK_SECONDS
+        """A queue hides the round trip of quick tasks, but would trap them behind guesses.
+
+        It would also start the next split of a row that has just timed out.
+        """
+        is_quick = self._chunker.fit_seconds < TASK_SECONDS and not self.workers.timeout
         queues = is_quick and all(errand.wanted for errand in self.errands.values())
         return self.workers.n_ahead if queues else self.workers.n_at_once
 
@@ -210,8 +219,8 @@ class Dispatcher:
         if errand.wanted and not isinstance(error, WorkerLost | TimedOut | Exited):
             raise error
         self._spare.has_crashed |= isinstance(error, WorkerLost)
-        if errand.task.prepare_depth:
-            return  # the fits that need the prefix will run into the same
+        if errand.task.prepare_depth and not isinstance(error, TimedOut):
+            return  # the fits that need the prefix will run into the same, which costs little
         if (failure := errand.blame(error)) is None:
             self.n_unreported += not errand.wanted
             self._suspects += [(fit, client) for fit in fits if client.wants(fit)]

@@ -1,12 +1,15 @@
 """Run tasks in other processes: those of joblib's backend, or our own where fits are timed."""
 
+import os
 import signal
+import traceback
 from _thread import interrupt_main
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import count as counter
+from multiprocessing import Pipe
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
@@ -17,9 +20,11 @@ from weakref import WeakKeyDictionary
 
 import joblib
 from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.backend import resource_tracker
 from joblib.externals.loky.process_executor import ShutdownExecutorError, TerminatedWorkerError
 from joblib.parallel import LokyBackend
 
+from skhpo._evaluation.interrupts import interruptible
 from skhpo._evaluation.workers.calls import POLL_SECONDS, Call, TimedOut, WorkerLost, Workers
 from skhpo._evaluation.workers.packing import Packed
 from skhpo._evaluation.workers.tasks import TaskResult, task_runner
@@ -30,15 +35,17 @@ def _run_until_recalled(flag: Path, run: Callable[..., TaskResult], *call: Any) 
 
     The process survives that, which spares the seconds that a new one needs for its imports.
     """
-    over = Event()
+    over, has_raised = Event(), False
 
     def watch() -> None:
-        while not over.wait(POLL_SECONDS):
+        while not over.wait(POLL_SECONDS) and not has_raised:
             if flag.exists():
-                return interrupt_main()
+                interrupt_main()
 
-    def interrupt(*_: Any) -> None:
-        if not over.is_set():
+    def interrupt(_: int, frame: Any) -> None:
+        nonlocal has_raised
+        if not (over.is_set() or has_raised or _is_importing(frame)):
+            has_raised = True
             raise KeyboardInterrupt
 
     flag.with_suffix(".started").touch()
@@ -46,7 +53,8 @@ def _run_until_recalled(flag: Path, run: Callable[..., TaskResult], *call: Any) 
     try:
         try:
             watcher.start()
-            return run(*call)
+            with interruptible():
+                return run(*call)
         finally:
             over.set()
     except KeyboardInterrupt:
@@ -60,6 +68,23 @@ def _run_until_recalled(flag: Path, run: Callable[..., TaskResult], *call: Any) 
         flag.with_suffix(".started").unlink(missing_ok=True)
 
 
+def _is_importing(frame: Any) -> bool:
+    """A library whose import was cut short may be broken for the worker's later fits."""
+    files = (each.f_code.co_filename for each, _ in traceback.walk_stack(frame))
+    return any(file.startswith("<frozen importlib") for file in files)
+
+
+def _end_with_parent(pipe: Any) -> None:
+    """In a worker: exit once the parent's end of `pipe` closes, as it does if that is killed."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            pipe.recv_bytes()
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
+
+
 class ProcessWorkers(Workers):
     """Packs what recurs only once, and recalls a task through a file that its worker watches."""
 
@@ -68,6 +93,9 @@ class ProcessWorkers(Workers):
     def __init__(self, backend: Any, count: int, n_ahead: int, stack: ExitStack) -> None:
         super().__init__(backend, count, n_ahead)
         self._folder = Path(stack.enter_context(TemporaryDirectory(prefix="skhpo-")))
+        # The tracker removes the folder, which may hold the data, if this process is killed.
+        resource_tracker.register(str(self._folder), "folder")
+        stack.callback(resource_tracker.unregister, str(self._folder), "folder")
         self._paths = (self._folder / str(number) for number in counter())
         self._flags: WeakKeyDictionary[Future[TaskResult], Path] = WeakKeyDictionary()
         self._packed: dict[int, tuple[Any, Any]] = {}
@@ -163,7 +191,14 @@ class TimedWorkers(ProcessWorkers):
         super().__init__(backend, count, n_ahead, stack)
         self.timeout = timeout
         loky = backend if isinstance(backend, LokyBackend) else LokyBackend()
-        self._new_pool = partial(ProcessPoolExecutor, 1, env=loky._prepare_worker_env(count))
+        workers_end, _ = map(stack.enter_context, Pipe(duplex=False))
+        self._new_pool = partial(
+            ProcessPoolExecutor,
+            1,
+            initializer=_end_with_parent,
+            initargs=(workers_end,),
+            env=loky._prepare_worker_env(count),
+        )
         self._idle: SimpleQueue[Any] = SimpleQueue()
         self._aborting = False
         stack.callback(self.abort)
