@@ -113,7 +113,7 @@ class Cost:
             terms = self._terms(points)
             centred, ridge = terms - terms.mean(axis=0), RIDGE * np.eye(terms.shape[1])
             self._slopes = np.linalg.solve(centred.T @ centred + ridge, centred.T @ logs)
-            affordable = AFFORDABLE_SHARE * record.work.sum() / record.n_splits
+            affordable = AFFORDABLE_SHARE * float(record.work.sum()) / record.n_splits
             if prior.coverage and not record.goals:
                 first = work[:N_FIRST].mean(axis=1, where=work[:N_FIRST] > 0).mean()
                 affordable = min(affordable, PROBE_COST * first / self._power / prior.coverage)
