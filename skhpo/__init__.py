@@ -8,24 +8,24 @@ from skhpo._assessment.statistics.forecast_tests import clark_west, diebold_mari
 from skhpo._assessment.window import TrainingWindow
 from skhpo._evaluation.journal import read_journal
 from skhpo._learners.priors import default_space
+from skhpo._plot.beliefs.gaussian_process import GaussianProcessDisplay
+from skhpo._plot.beliefs.parzen import ParzenDisplay
 from skhpo._plot.blocks import BlockScoresDisplay
 from skhpo._plot.boosting import BoostingCurveDisplay
 from skhpo._plot.brackets import BracketDisplay
 from skhpo._plot.convergence import ConvergenceDisplay
 from skhpo._plot.effects import EffectsDisplay
-from skhpo._plot.forecasts import ForecastDisplay
-from skhpo._plot.gaussian_process import GaussianProcessDisplay
 from skhpo._plot.importances import ImportanceDisplay
-from skhpo._plot.nested import NestedScoresDisplay
 from skhpo._plot.pareto import ParetoDisplay
-from skhpo._plot.parzen import ParzenDisplay
 from skhpo._plot.rungs import RungCurveDisplay
-from skhpo._plot.splits import SplitDisplay
 from skhpo._plot.trials import TrialsDisplay
+from skhpo._plot.validation.forecasts import ForecastDisplay
+from skhpo._plot.validation.nested import NestedScoresDisplay
+from skhpo._plot.validation.splits import SplitDisplay
 from skhpo._search.blocked import BlockedGridSearchCV
-from skhpo._search.ensemble import SearchEnsemble
 from skhpo._search.hyperband import HyperbandSearchCV
 from skhpo._search.model_based import GPBayesSearchCV, TPESearchCV
+from skhpo._search.predicting.ensemble import SearchEnsemble
 from skhpo._space import Categorical, Derived, Integer, Real
 from skhpo._split import PurgedKFold, PurgedTimeSeriesSplit
 from skhpo._strategy.hyperband.brackets import hyperband_schedule

@@ -10,8 +10,8 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_ro
 
 from skhpo._analysis.score_names import is_search
 from skhpo._search.base import FoldSearchCV
-from skhpo._search.ensemble import SearchEnsemble
-from skhpo._search.splits import is_number_of_folds
+from skhpo._search.planning.splits import is_number_of_folds
+from skhpo._search.predicting.ensemble import SearchEnsemble
 from skhpo._sklearn import calls_score_method, metric_of
 from skhpo._split import PurgedSplitter
 from skhpo._split.groups import check_one_column

@@ -21,7 +21,7 @@ from skhpo._assessment.leaks import (
 from skhpo._assessment.timeline import Timeline, find_times
 from skhpo._learners import parts_of
 from skhpo._search.base import FoldSearchCV
-from skhpo._search.splits import as_splitter, is_number_of_folds
+from skhpo._search.planning.splits import as_splitter, is_number_of_folds
 from skhpo._sklearn import count_rows
 from skhpo._split import as_purged
 from skhpo._split.axis import TimeAxis

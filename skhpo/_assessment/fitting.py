@@ -27,7 +27,7 @@ from skhpo._assessment.metric import Metric
 from skhpo._assessment.window import TrainingWindow
 from skhpo._learners import parts_of
 from skhpo._search.base import FoldSearchCV
-from skhpo._search.ensemble import SearchEnsemble
+from skhpo._search.predicting.ensemble import SearchEnsemble
 from skhpo._sklearn import index_arguments, metric_of, split_rows
 from skhpo._split import last_window
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from skhpo._analysis.blocked.blocks import block_scores
 from skhpo._analysis.trials import Trials, split_scores
-from skhpo._plot.curves import CurveDisplay
-from skhpo._plot.marks import limit_scores, mark_scores, score_floor
-from skhpo._plot.text import add_legend, label_axes, label_ticks
+from skhpo._plot.parts.curves import CurveDisplay
+from skhpo._plot.parts.marks import limit_scores, mark_scores, score_floor
+from skhpo._plot.parts.text import add_legend, label_axes, label_ticks
 from skhpo._search.blocked import BlockedGridSearchCV
 
 # The settings' marks stand side by side over this share of the distance between two blocks.

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._plot.curves import CurveDisplay
-from skhpo._plot.marks import limit_scores, mark_scores, mark_winner, score_floor
-from skhpo._plot.scale import use_log_scale
-from skhpo._plot.text import add_legend, label_axes
+from skhpo._plot.parts.curves import CurveDisplay
+from skhpo._plot.parts.marks import limit_scores, mark_scores, mark_winner, score_floor
+from skhpo._plot.parts.scale import use_log_scale
+from skhpo._plot.parts.text import add_legend, label_axes
 from skhpo._results.curves import mean_curve
 from skhpo._search.base import FoldSearchCV
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from skhpo._analysis.trials import Trials
-from skhpo._plot.base import Display, check_search
-from skhpo._plot.marks import FAILED_COLOUR
-from skhpo._plot.text import add_legend, label_axes, label_ticks
+from skhpo._plot.parts.base import Display, check_search
+from skhpo._plot.parts.marks import FAILED_COLOUR
+from skhpo._plot.parts.text import add_legend, label_axes, label_ticks
 from skhpo._search.hyperband import HyperbandSearchCV
 from skhpo._strategy.hyperband.brackets import Bracket
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from skhpo._analysis.trials import Trials, outlier_floor
 from skhpo._arrays import Floats
-from skhpo._plot.base import Display
-from skhpo._plot.marks import limit_scores, mark_scores
-from skhpo._plot.text import add_legend, label_axes, numbered
+from skhpo._plot.parts.base import Display
+from skhpo._plot.parts.marks import limit_scores, mark_scores
+from skhpo._plot.parts.text import add_legend, label_axes, numbered
 
 # Searches often end on the same score, where colour alone would hide all but one curve.
 DASHES = "-", "--", "-.", ":"

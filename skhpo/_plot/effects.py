@@ -9,8 +9,8 @@ import numpy as np
 from skhpo._analysis.blocked.blocks import effects_so_far
 from skhpo._analysis.blocked.effects import Effect
 from skhpo._analysis.trials import Trials
-from skhpo._plot.base import Display, check_search
-from skhpo._plot.text import describe, label_axes, label_ticks
+from skhpo._plot.parts.base import Display, check_search
+from skhpo._plot.parts.text import describe, label_axes, label_ticks
 from skhpo._search.blocked import BlockedGridSearchCV
 
 

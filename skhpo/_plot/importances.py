@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from skhpo._analysis.importances import importances_of
 from skhpo._analysis.trials import Trials
-from skhpo._plot.base import Display
-from skhpo._plot.text import label_axes, label_ticks
+from skhpo._plot.parts.base import Display
+from skhpo._plot.parts.text import label_axes, label_ticks
 
 
 class ImportanceDisplay(Display):

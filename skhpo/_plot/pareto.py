@@ -7,10 +7,10 @@ import numpy as np
 
 from skhpo._analysis.trials import Trials, whole_record
 from skhpo._arrays import Floats
-from skhpo._plot.base import Display
-from skhpo._plot.marks import limit_scores, mark_scores, mark_winner, score_floor
-from skhpo._plot.scale import use_log_scale
-from skhpo._plot.text import add_legend, label_axes, number
+from skhpo._plot.parts.base import Display
+from skhpo._plot.parts.marks import limit_scores, mark_scores, mark_winner, score_floor
+from skhpo._plot.parts.scale import use_log_scale
+from skhpo._plot.parts.text import add_legend, label_axes, number
 
 LOG_RATIO = 20  # values of one sign that are this many times apart get a log scale
 

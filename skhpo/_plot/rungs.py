@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from skhpo._plot.curves import CurveDisplay
-from skhpo._plot.marks import grey_legend, limit_scores, mark_scores, mark_winner, score_floor
-from skhpo._plot.scale import use_log_scale
-from skhpo._plot.text import add_legend, label_axes, label_ticks
+from skhpo._plot.parts.curves import CurveDisplay
+from skhpo._plot.parts.marks import grey_legend, limit_scores, mark_scores, mark_winner, score_floor
+from skhpo._plot.parts.scale import use_log_scale
+from skhpo._plot.parts.text import add_legend, label_axes, label_ticks
 from skhpo._search.hyperband import HyperbandSearchCV
 
 # One for each starting resource. Red is left out, since it marks the failures.

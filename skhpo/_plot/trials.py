@@ -7,8 +7,8 @@ import numpy as np
 
 from skhpo._analysis.importances import importances_of
 from skhpo._analysis.trials import Trials
-from skhpo._plot.base import Display
-from skhpo._plot.marks import (
+from skhpo._plot.parts.base import Display
+from skhpo._plot.parts.marks import (
     LABELS,
     by_kind,
     grey_legend,
@@ -18,8 +18,8 @@ from skhpo._plot.marks import (
     score_floor,
     style,
 )
-from skhpo._plot.scale import Scale
-from skhpo._plot.text import LITERAL, add_legend, label_axes
+from skhpo._plot.parts.scale import Scale
+from skhpo._plot.parts.text import LITERAL, add_legend, label_axes
 
 # Marks on one spot are spread by these steps in x and y. They are the inverse powers of the plastic
 # number, whose multiples fill a square evenly.

@@ -23,20 +23,20 @@ from skhpo._evaluation.workers.dispatch import Deadline
 from skhpo._learners.priors import default_space
 from skhpo._results.cv_results import EligibleResults, cv_results
 from skhpo._results.outcome import ONLY_METRIC, Job
-from skhpo._search.autologging import without_autologging
-from skhpo._search.failures import report_failures
-from skhpo._search.goals import read_goals, report_unmet_limits
-from skhpo._search.loop import run_search
-from skhpo._search.metrics import known_scorers, settle_metrics
-from skhpo._search.names import check_names
+from skhpo._search.checks.failures import report_failures
+from skhpo._search.checks.goals import read_goals, report_unmet_limits
+from skhpo._search.checks.metrics import known_scorers, settle_metrics
+from skhpo._search.checks.names import check_names
+from skhpo._search.checks.small_folds import check_small_folds
 from skhpo._search.notebook import LeadingRowsMixin
-from skhpo._search.out_of_fold import OutOfFoldMixin
-from skhpo._search.plan import Plan
-from skhpo._search.progress import Progress
-from skhpo._search.rerun import Setup
-from skhpo._search.rounds import with_ladder
-from skhpo._search.small_folds import check_small_folds
-from skhpo._search.splits import Inputs, is_number_of_folds
+from skhpo._search.planning.plan import Plan
+from skhpo._search.planning.splits import Inputs, is_number_of_folds
+from skhpo._search.predicting.out_of_fold import OutOfFoldMixin
+from skhpo._search.predicting.rerun import Setup
+from skhpo._search.running.autologging import without_autologging
+from skhpo._search.running.loop import run_search
+from skhpo._search.running.progress import Progress
+from skhpo._search.running.rounds import with_ladder
 from skhpo._sklearn import (
     SEARCH_CONSTRAINTS,
     BaseSearchCV,

@@ -16,12 +16,12 @@ from skhpo._analysis.blocked.effects import Effect
 from skhpo._analysis.paired import PairedTest
 from skhpo._arrays import Floats, Indices
 from skhpo._search.base import COUNT, FoldSearchCV
-from skhpo._search.crossed_seeds import check_crossed_seeds
-from skhpo._search.design import draw_design
+from skhpo._search.checks.crossed_seeds import check_crossed_seeds
 from skhpo._search.docs import with_shared_docs
-from skhpo._search.plan import Plan
-from skhpo._search.sharing import GridPlan, SharingGrid
-from skhpo._search.splits import Inputs
+from skhpo._search.planning.design import draw_design
+from skhpo._search.planning.plan import Plan
+from skhpo._search.planning.sharing import GridPlan, SharingGrid
+from skhpo._search.planning.splits import Inputs
 from skhpo._sklearn import StrOptions
 from skhpo._space import Dimension, expand_grid
 from skhpo._space.parsing import parse

@@ -13,15 +13,15 @@ from sklearn.base import clone
 from skhpo._arrays import Indices
 from skhpo._evaluation.jobs import Continuation, Split
 from skhpo._search.base import COUNT, FoldSearchCV
-from skhpo._search.completion_pace import CompletionPace
+from skhpo._search.checks.failures import AllCandidatesFailed
 from skhpo._search.docs import with_shared_docs
-from skhpo._search.failures import AllCandidatesFailed
 from skhpo._search.model_based import USUAL_FEATURES
-from skhpo._search.plan import Plan
-from skhpo._search.priors import LearnerPrior
-from skhpo._search.resources import parameter_limits, row_limits
-from skhpo._search.splits import Inputs
-from skhpo._search.subsets import RowSubsets, encode_classes
+from skhpo._search.planning.plan import Plan
+from skhpo._search.planning.priors import LearnerPrior
+from skhpo._search.planning.resources import parameter_limits, row_limits
+from skhpo._search.planning.splits import Inputs
+from skhpo._search.planning.subsets import RowSubsets, encode_classes
+from skhpo._search.running.completion_pace import CompletionPace
 from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Dimension, Space
 from skhpo._split.inspection import is_time_ordered, time_ranks

@@ -12,13 +12,13 @@ import numpy as np
 
 from skhpo._evaluation.workers.pool import count_own_workers
 from skhpo._search.base import COUNT, FoldSearchCV
+from skhpo._search.continuing.warm_start import WarmStartMixin
 from skhpo._search.docs import with_shared_docs
-from skhpo._search.initial_params import locate_initial_params
-from skhpo._search.plan import Plan
-from skhpo._search.priors import LearnerPrior, final_learners
-from skhpo._search.slow_run_pace import SlowRunPace
-from skhpo._search.splits import Inputs
-from skhpo._search.warm_start import WarmStartMixin
+from skhpo._search.planning.initial_params import locate_initial_params
+from skhpo._search.planning.plan import Plan
+from skhpo._search.planning.priors import LearnerPrior, final_learners
+from skhpo._search.planning.splits import Inputs
+from skhpo._search.running.slow_run_pace import SlowRunPace
 from skhpo._sklearn import Interval, StrOptions
 from skhpo._space import Space
 from skhpo._strategy.design import StartOptions

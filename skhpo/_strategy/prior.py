@@ -30,7 +30,7 @@ RIDGE = 0.2  # keeps the slopes of the log cost near the prior's while there are
 
 
 class Prior:
-    """Knows nothing. `_search/priors.py` has the subclass for known learners.
+    """Knows nothing. `_search/planning/priors.py` has the subclass for known learners.
 
     Attributes
     ----------

@@ -25,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 
 from skhpo import BlockedGridSearchCV, Integer, Real, TPESearchCV
 from skhpo._evaluation.workers import calls, dispatch, processes, spare
-from skhpo._search.progress import Progress
+from skhpo._search.running.progress import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore:Most of the")
 

@@ -12,7 +12,7 @@ from sklearn.model_selection import LeaveOneOut, ShuffleSplit
 
 from skhpo import HyperbandSearchCV, Real
 from skhpo._evaluation.workers.dispatch import Deadline
-from skhpo._search.progress import Progress
+from skhpo._search.running.progress import Progress
 
 each_mode = pytest.mark.parametrize("mode", [{}, TEXTBOOK], ids=["default", "textbook"])
 

@@ -22,7 +22,7 @@ def clock(monkeypatch):
     monkeypatch.setattr(Slow, "clock", clock := SimpleNamespace(now=1.0))
     for name in (
         "_search.base.time",
-        "_search.completion_pace.time",
+        "_search.running.completion_pace.time",
         "_evaluation.workers.dispatch.time",
         "_evaluation.final_step.perf_counter",
     ):

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from skhpo import GPBayesSearchCV, Integer, Real, TPESearchCV
 from skhpo._results.record import Record
-from skhpo._search.priors import LearnerPrior
+from skhpo._search.planning.priors import LearnerPrior
 from skhpo._space import Space
 from skhpo._strategy.slow_runs import SlowRuns
 
@@ -38,7 +38,7 @@ def clock(monkeypatch):
         store(record, job, outcome)
 
     monkeypatch.setattr(Record, "store", timed_store)
-    for module in ("_search.base", "_search.slow_run_pace", "_evaluation.workers.dispatch"):
+    for module in ("_search.base", "_search.running.slow_run_pace", "_evaluation.workers.dispatch"):
         monkeypatch.setattr(f"skhpo.{module}.time", lambda: now[0])
     return now
 
@@ -135,7 +135,9 @@ def test_spare_time_buys_other_slow_runs_unless_a_callback_has_stopped(stops, cl
     def last_and_stop_the_clock(*arguments):
         if rows := last(*arguments):
             runs.extend((row.params["learning_rate"], row.params["num_leaves"]) for row in rows)
-            monkeypatch.setattr("skhpo._search.slow_run_pace.time", lambda now=clock[0]: now)
+            monkeypatch.setattr(
+                "skhpo._search.running.slow_run_pace.time", lambda now=clock[0]: now
+            )
             assert len(set(runs)) == len(runs)
         return rows
 

@@ -12,7 +12,7 @@ from sklearn.model_selection import LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 
 from skhpo import GPBayesSearchCV, Integer, Real, TPESearchCV
 from skhpo._results.estimates import estimate
-from skhpo._search.progress import Progress
+from skhpo._search.running.progress import Progress
 from skhpo._strategy.gp import belief
 from skhpo._strategy.racing import agreement
 

@@ -1,0 +1,1 @@
+"""Displays of the models that GP and TPE have of the scores."""

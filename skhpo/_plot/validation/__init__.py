@@ -1,0 +1,1 @@
+"""Displays of splits, nested assessments and forecasts."""

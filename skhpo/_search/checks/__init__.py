@@ -1,0 +1,1 @@
+"""What a search refuses before it fits, and how it reports failures."""

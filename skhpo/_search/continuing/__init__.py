@@ -1,0 +1,1 @@
+"""Warm starts: going on from the rows of an earlier search."""

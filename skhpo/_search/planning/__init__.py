@@ -1,0 +1,1 @@
+"""From a search's options and data to its `Plan`."""

@@ -1,0 +1,1 @@
+"""The one loop, and what goes with it while a search runs."""
