@@ -1,29 +1,15 @@
 import sys
 from importlib.util import find_spec
-from types import ModuleType
+from pathlib import Path
 
 import fakes
 import pytest
 
+collect_ignore = ["stand_ins"]
 
-class CatBoost:
-    """Stands in for CatBoost's base class in a test's cases, and skips just those that use it."""
-
-    __module__ = "catboost"  # skhpo knows a learner by its package and its name
-
-    def __init__(self, **params):
-        pass
-
-    def skip(self, *arguments, **options):
-        pytest.skip("CatBoost has no build for this Python.")
-
-    fit = predict = score = get_params = set_params = __sklearn_clone__ = __sklearn_tags__ = skip
-
-
+# The stand-in goes on the path, since worker processes import the tests' modules too.
 if sys.version_info >= (3, 15) and not find_spec("catboost"):
-    catboost = sys.modules["catboost"] = ModuleType("catboost")
-    for name in ("CatBoostClassifier", "CatBoostRegressor"):
-        setattr(catboost, name, type(name, (CatBoost,), {"__module__": "catboost"}))
+    sys.path.append(str(Path(__file__).parent / "stand_ins"))
 
 
 @pytest.fixture
