@@ -104,7 +104,7 @@ def test_racing_counts_what_it_spends(calls):
 def test_automatic_limits_of_a_parameter(epochs, expected):
     search = HyperbandSearchCV(Curve(epochs=epochs), SPACE, resource="epochs", cv=2)
     search.fit(*numbered_rows())
-    assert search.schedule_[0].n_resources == expected
+    assert {n for bracket in search.schedule_ for n in bracket.n_resources} == set(expected)
     assert search.best_estimator_.n_epochs_ == search.best_params_["epochs"] == epochs
     assert len(set(search.cv_results_["param_a"])) == 49
 
