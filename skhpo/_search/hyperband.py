@@ -15,9 +15,8 @@ from skhpo._evaluation.jobs import Continuation, Split
 from skhpo._search.base import COUNT, FoldSearchCV
 from skhpo._search.checks.failures import AllCandidatesFailed
 from skhpo._search.docs import with_shared_docs
-from skhpo._search.model_based import USUAL_FEATURES
 from skhpo._search.planning.plan import Plan
-from skhpo._search.planning.priors import LearnerPrior
+from skhpo._search.planning.priors import LearnerPrior, count_features
 from skhpo._search.planning.resources import parameter_limits, row_limits
 from skhpo._search.planning.splits import Inputs
 from skhpo._search.planning.subsets import RowSubsets, encode_classes
@@ -234,9 +233,7 @@ class HyperbandSearchCV(FoldSearchCV):
             n_rows = max(len(split.train) for split in splits)
             with suppress(ValueError):  # the parameter may belong to a step that is searched
                 estimator = clone(estimator).set_params(**{self.resource: resource})
-        shape: tuple[int, ...] = getattr(X, "shape", (n_rows,))
-        n_features = shape[1] if shape[1:] else USUAL_FEATURES
-        return LearnerPrior(estimator, space, n_rows, n_features)
+        return LearnerPrior(estimator, space, n_rows, count_features(X))
 
     def _conclude(self, plan: Plan) -> None:
         record = plan.record

@@ -16,7 +16,7 @@ from skhpo._search.continuing.warm_start import WarmStartMixin
 from skhpo._search.docs import with_shared_docs
 from skhpo._search.planning.initial_params import locate_initial_params
 from skhpo._search.planning.plan import Plan
-from skhpo._search.planning.priors import LearnerPrior, final_learners
+from skhpo._search.planning.priors import LearnerPrior, count_features, final_learners
 from skhpo._search.planning.splits import Inputs
 from skhpo._search.running.slow_run_pace import SlowRunPace
 from skhpo._sklearn import Interval, StrOptions
@@ -27,8 +27,6 @@ from skhpo._strategy.gp.policy import GPPolicy
 from skhpo._strategy.model_based import ModelBasedStrategy, Policy, SearchOptions
 from skhpo._strategy.racing import Race, strided_groups
 from skhpo._strategy.tpe.policy import TPEPolicy
-
-USUAL_FEATURES = 20  # what the priors assume of data that is no table, such as texts
 
 SHARED = """
 estimator : estimator
@@ -94,9 +92,7 @@ class ModelBasedSearchCV(WarmStartMixin, FoldSearchCV):
         groups = strided_groups(len(splits)) if self._races() else record.groups
         race = Race(record, groups, in_order=False)
         n_rows = int(np.mean([len(split.train) for split in splits]))
-        shape: tuple[int, ...] = getattr(inputs.X, "shape", (n_rows,))
-        n_features = shape[1] if shape[1:] else USUAL_FEATURES
-        self._prior = LearnerPrior(self.estimator, self._space, n_rows, n_features)
+        self._prior = LearnerPrior(self.estimator, self._space, n_rows, count_features(inputs.X))
         n_workers = count_own_workers(self.n_jobs)
         # Without a seed or a journal there is no result to repeat, so rounds may suit the workers.
         adapts = self.fits_per_round == "auto" and self.random_state is None and not self.journal

@@ -21,6 +21,12 @@ UNDERFIT, OVERFIT = 1.0, 0.5
 LOWEST_SLOWED_RATE = 0.01  # a lower one gains next to nothing on the priors' tables
 SAME_START = 0.15  # starts that end up nearer than this in the unit cube count as one
 N_RANDOM_WITHOUT_SURFACE = 4  # beside starts that say nothing of the space between them
+USUAL_FEATURES = 20  # what the priors assume of data that is no table, such as texts
+
+
+def count_features(X: Any) -> int:
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    return shape[1] if shape[1:] else USUAL_FEATURES
 
 
 class LearnerPrior(Prior):
